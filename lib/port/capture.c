@@ -42,9 +42,10 @@ void capture_frames(struct capture *capture, struct rte_ring *channel,
 		const uint8_t *bytes = as_on_wire(capture, frames[i], &wire_bytes);
 		uint32_t len = RTE_MIN(wire_bytes, (uint32_t)CAPTURE_MAX_BYTES);
 		struct captured head = {now_ns, wire_bytes};
+		struct pcap_pkthdr sizes = {.caplen = len, .len = wire_bytes};
 		struct record record = {0};
 
-		len = RTE_MIN(len, bpf_filter(capture->filter, bytes, wire_bytes, len));
+		len = RTE_MIN(len, (uint32_t)pcap_offline_filter(capture->filter, &sizes, bytes));
 		if (len == 0)
 			continue;
 		if (!channel_begin(channel, &record, 0, sizeof(head) + len)) {

@@ -15,8 +15,8 @@ struct captured {
 
 /* The control thread sets it up, and reads lost. */
 struct capture {
-	const struct bpf_insn *filter; /* it jumps only forward, and returns how much to keep */
-	uint64_t left;		       /* frames */
+	const struct bpf_program *filter; /* it jumps only forward, and returns how much to keep */
+	uint64_t left;			  /* frames */
 	uint64_t lost;
 	uint8_t joined[CAPTURE_MAX_BYTES];
 };

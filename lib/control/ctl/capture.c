@@ -22,6 +22,7 @@ struct state {
 	struct moment began, now;
 	uint64_t last_worker_ns, last_real_ns; /* of the last frame */
 	struct bpf_insn filter[MAX_INSTRUCTIONS];
+	struct bpf_program program;
 };
 
 static uint64_t read_clock(clockid_t clock)
@@ -135,8 +136,9 @@ void command_capture(struct client *client, json_t *request)
 						.prepare = prepare,
 						.forward = forward};
 	json_int_t count = json_integer_value(json_object_get(request, "count"));
+	json_t *filter = json_object_get(request, "filter");
 	struct state state = {.began = read_clocks()};
-	const char *fault = read_filter(json_object_get(request, "filter"), state.filter);
+	const char *fault = read_filter(filter, state.filter);
 
 	if (fault) {
 		client_fail(client, "the filter %s", fault);
@@ -148,12 +150,13 @@ void command_capture(struct client *client, json_t *request)
 	if (!survey)
 		return;
 
-	const struct state *kept = memcpy(survey->state, &state, sizeof(state));
+	struct state *kept = memcpy(survey->state, &state, sizeof(state));
 
+	kept->program = (struct bpf_program){json_array_size(filter), kept->filter};
 	if (count > 0)
 		survey->left = count;
 	for (unsigned int i = 0; i < survey->count; i++) {
-		survey->sources[i].probe->capture.filter = kept->filter;
+		survey->sources[i].probe->capture.filter = &kept->program;
 		survey->sources[i].probe->capture.left = survey->left;
 	}
 	survey_start(survey, json_object());
