@@ -153,7 +153,8 @@ static int run_inih(struct reader *reader)
 	int max_line = ini_max_line;
 	bool inline_comments = ini_allow_inline_comments, stop = ini_stop_on_first_error;
 
-	ini_max_line = sizeof(reader->buffer);
+	/* inih takes a line that fills its buffer for one that was cut short. */
+	ini_max_line = sizeof(reader->buffer) + 1;
 	ini_allow_inline_comments = false; /* it would find them inside quotes */
 	ini_stop_on_first_error = true;
 
