@@ -10,11 +10,13 @@
 
 #include <rte_eal.h>
 #include <rte_errno.h>
+#include <rte_lcore.h>
 #include <rte_log.h>
 #include <rte_malloc.h>
 
 static char first_complaint[200];
 static char telemetry_obstacle[256];
+static bool is_starting;
 
 static ssize_t keep_first_complaint(__rte_unused void *cookie, const char *text, size_t len)
 {
@@ -72,10 +74,10 @@ bool eal_wants_hugepages(const struct config *config)
 	return config->device.devargs && port_is_nic(config->device.devargs);
 }
 
-/* Such as "0@(2,3),1@0,2@1". */
+/* Such as "--lcores=0@(2,3),1@0,2@1". */
 static void write_lcores(FILE *out, const struct cpu_plan *cpus)
 {
-	const char *separator = "0@(";
+	const char *separator = "--lcores=0@(";
 
 	for (unsigned int cpu = 0; cpu < CPU_SETSIZE; cpu++) {
 		if (CPU_ISSET(cpu, &cpus->others)) {
@@ -86,6 +88,7 @@ static void write_lcores(FILE *out, const struct cpu_plan *cpus)
 	fputc(')', out);
 	for (unsigned int lcore = FIRST_WORKER_LCORE; lcore < cpus->lcores; lcore++)
 		fprintf(out, ",%u@%u", lcore, cpus->cpu_of[lcore]);
+	fputc('\0', out);
 }
 
 static bool refuse_telemetry(const char *directory, const char *reason)
@@ -124,23 +127,53 @@ const char *eal_telemetry_obstacle(void)
 	return telemetry_obstacle[0] ? telemetry_obstacle : NULL;
 }
 
-/* Each argument ends with a NUL. The user's come last, so that they win. */
+/* Whether the user's arguments have this option, with its value apart or attached. */
+static bool user_gives(const struct config *config, const char *option)
+{
+	size_t len = strlen(option);
+	bool is_short = option[1] != '-';
+
+	for (char **arg = config->eal_args; *arg && strcmp(*arg, "--") != 0; arg++)
+		if (strncmp(*arg, option, len) == 0 &&
+		    (is_short || (*arg)[len] == '\0' || (*arg)[len] == '='))
+			return true;
+	return false;
+}
+
+static void write_switch(FILE *out, const struct config *config, const char *option)
+{
+	if (!user_gives(config, option))
+		fprintf(out, "%s%c", option, 0);
+}
+
+/*
+ * Each argument ends with a NUL. DPDK 25.11 refuses an option that comes twice, so ours is left
+ * out where the user has given one. --allow and --vdev add up.
+ */
 static void write_args(FILE *out, const struct config *config, const struct cpu_plan *cpus,
 		       size_t memory_bytes)
 {
 	const char *devargs = config->device.devargs;
 
-	fprintf(out, "%s%c--lcores=", config->name, 0);
-	write_lcores(out, cpus);
-	fprintf(out, "%c--file-prefix=%s%c", 0, config->name, 0);
-	if (!config->metrics.telemetry || !prepare_telemetry(config->name))
-		fprintf(out, "--no-telemetry%c", 0);
-	if (eal_wants_hugepages(config))
-		fprintf(out, "--in-memory%c", 0);
-	else
-		fprintf(out, "--no-huge%c--no-shconf%c-m%zu%c", 0, 0, memory_bytes >> 20, 0);
+	fprintf(out, "%s%c", config->name, 0);
+	if (!user_gives(config, "--lcores") && !user_gives(config, "-l") &&
+	    !user_gives(config, "--coremask") && !user_gives(config, "-c"))
+		write_lcores(out, cpus);
+	if (!user_gives(config, "--file-prefix"))
+		fprintf(out, "--file-prefix=%s%c", config->name, 0);
+	if ((!config->metrics.telemetry || !prepare_telemetry(config->name)) &&
+	    !user_gives(config, "--telemetry"))
+		write_switch(out, config, "--no-telemetry");
+	if (eal_wants_hugepages(config)) {
+		write_switch(out, config, "--in-memory");
+	} else {
+		write_switch(out, config, "--no-huge");
+		write_switch(out, config, "--no-shconf");
+		if (!user_gives(config, "--memory-size") && !user_gives(config, "-m"))
+			fprintf(out, "-m%zu%c", memory_bytes >> 20, 0);
+	}
 	if (!port_is_nic(devargs))
-		fprintf(out, "--no-pci%c", 0);
+		write_switch(out, config, "--no-pci");
 	fprintf(out, "--%s=%s%c", port_is_pci(devargs) ? "allow" : "vdev", devargs, 0);
 	for (const char *member = devargs;
 	     port_is_bond(devargs) && (member = port_next_pci_member(member));)
@@ -168,6 +201,34 @@ static int explain_failure(const struct config *config, int cause, struct error 
 			 config->eal_args[0] ? "; check --eal" : "");
 }
 
+/* DPDK 25.11 calls exit() on an argument that it can't parse, where earlier ones return. */
+static void explain_exit(int status, void *real_stderr)
+{
+	struct error error = {"can't start DPDK; check --eal"};
+
+	if (!is_starting || status == EXIT_SUCCESS)
+		return;
+	eal_explain(&error);
+	fprintf(real_stderr, "gyre: %s\n", error.text);
+	_exit(EXIT_FAILURE);
+}
+
+/* The user's arguments may have chosen other lcores than the threads were planned on. */
+static int check_lcores(const struct cpu_plan *cpus, struct error *error)
+{
+	bool are_right = rte_get_main_lcore() == 0;
+
+	for (unsigned int lcore = FIRST_WORKER_LCORE; lcore < cpus->lcores; lcore++)
+		are_right = are_right && rte_eal_lcore_role(lcore) != ROLE_OFF;
+	if (are_right)
+		return 0;
+	first_complaint[0] = '\0'; /* DPDK started, so it was about something else */
+	return error_set(error, -EINVAL,
+			 "--eal must give lcores 0 to %u, with 0 as the main one; "
+			 "to choose CPUs, use --cpus",
+			 cpus->lcores - 1);
+}
+
 int eal_start(const struct config *config, const struct cpu_plan *cpus, size_t memory_bytes,
 	      struct error *error)
 {
@@ -190,9 +251,13 @@ int eal_start(const struct config *config, const struct cpu_plan *cpus, size_t m
 
 	port_prepare(config->device.devargs);
 	rte_openlog_stream(stderr);
-	if ((is_log_wanted(config) ? rte_eal_init : init_quietly)(argc, argv) < 0)
-		return explain_failure(config, rte_errno, error);
-	return 0;
+	on_exit(explain_exit, stderr);
+	is_starting = true;
+
+	int result = (is_log_wanted(config) ? rte_eal_init : init_quietly)(argc, argv);
+
+	is_starting = false;
+	return result < 0 ? explain_failure(config, rte_errno, error) : check_lcores(cpus, error);
 }
 
 static size_t largest_free_bytes(void)
