@@ -1,5 +1,5 @@
-foreach driver : ['af_xdp', 'e1000', 'ena', 'i40e', 'ice', 'ixgbe', 'memif', 'mlx5', 'pcap', 'tap',
-                  'virtio']
+foreach driver : ['af_xdp', 'e1000', 'ena', 'gve', 'i40e', 'ice', 'ixgbe', 'memif', 'mlx5', 'pcap',
+                  'tap', 'virtio']
   install_data(driver + '.conf', install_dir: get_option('datadir') / 'gyre')
 endforeach
 

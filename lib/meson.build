@@ -52,7 +52,8 @@ import('pkgconfig').generate(name: 'gyre', description: 'Network services on DPD
   libraries: ['-L' + libdir, '-Wl,-rpath,' + libdir, '-lgyre'],
   libraries_private: ['-lrte_ethdev', '-lrte_hash', '-lrte_ip_frag',
                       '-lrte_net', '-lrte_mbuf', '-lrte_mempool',
-                      '-lrte_ring', '-lrte_pci', '-lrte_eal', '-linih', '-lsodium',
+                      '-lrte_ring', '-lrte_pci', '-lrte_timer',
+                      '-lrte_eal', '-linih', '-lsodium',
                       '-lrte_telemetry', '-ljansson', '-ldw', '-lmicrohttpd',
                       '-lpcap', '-lsystemd', '-lm', '-pthread',
                       dpdk.version().version_compare('>= 23.11') ? ['-lrte_log'] : []])

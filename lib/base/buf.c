@@ -67,6 +67,7 @@ int buf_alloc(struct buf_store *store, size_t size, struct gyre_buf **buf)
 	taken->home = home;
 	taken->inbox = store->core->inbox;
 	taken->is_shared = false;
+	taken->class = class;
 	taken->refs = 1;
 	taken->size = size;
 	taken->capacity = class_bytes[class];
@@ -76,10 +77,7 @@ int buf_alloc(struct buf_store *store, size_t size, struct gyre_buf **buf)
 
 struct gyre_buf *gyre_buf_ref(struct gyre_buf *buf)
 {
-	if (buf->is_shared)
-		__atomic_add_fetch(&buf->refs, 1, __ATOMIC_RELAXED);
-	else
-		buf->refs++;
+	buf_add_refs(buf, 1);
 	return buf;
 }
 
@@ -94,16 +92,20 @@ static void send_home(struct gyre_buf *buf)
 	doorbell_ring(&inbox->bell);
 }
 
-void gyre_buf_unref(struct gyre_buf *buf)
+void buf_drop_refs(struct gyre_buf *buf, uint64_t refs)
 {
-	if (!buf)
-		return;
 	if (!buf->is_shared) {
-		if (--buf->refs == 0)
+		if ((buf->refs -= refs) == 0)
 			slab_put(buf->home, buf);
-	} else if (__atomic_sub_fetch(&buf->refs, 1, __ATOMIC_ACQ_REL) == 0) {
+	} else if (__atomic_sub_fetch(&buf->refs, refs, __ATOMIC_ACQ_REL) == 0) {
 		send_home(buf);
 	}
+}
+
+void gyre_buf_unref(struct gyre_buf *buf)
+{
+	if (buf)
+		buf_drop_refs(buf, 1);
 }
 
 unsigned int buf_collect_freed(struct inbox *inbox)
@@ -133,33 +135,4 @@ void *gyre_buf_data(struct gyre_buf *buf)
 size_t gyre_buf_size(const struct gyre_buf *buf)
 {
 	return buf->size;
-}
-
-static void on_packet_freed(__rte_unused void *data, void *buf)
-{
-	gyre_buf_unref(buf);
-}
-
-/*
- * DPDK counts an external buffer's users in 16 bits. So each mbuf gets a count of its own, kept in
- * the data room that it is not using, and that count holds one reference of ours.
- */
-struct rte_mbuf *buf_to_packet(struct gyre_buf *buf, char *data, uint16_t len,
-			       struct rte_mempool *packets)
-{
-	struct rte_mbuf *packet = rte_pktmbuf_alloc(packets);
-
-	if (!packet)
-		return NULL;
-
-	struct rte_mbuf_ext_shared_info *info = packet->buf_addr;
-
-	info->free_cb = on_packet_freed;
-	info->fcb_opaque = gyre_buf_ref(buf);
-	rte_mbuf_ext_refcnt_set(info, 1);
-	rte_pktmbuf_attach_extbuf(packet, data, rte_mempool_virt2iova(buf) + (data - (char *)buf),
-				  len, info);
-	packet->data_len = len;
-	packet->pkt_len = len;
-	return packet;
 }

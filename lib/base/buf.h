@@ -11,12 +11,16 @@
 
 #define BUF_CLASSES GYRE_BUF_CLASSES
 
+/* A frame's reference counts in the upper half of refs, and any other in the lower. */
+#define BUF_FRAME_REF (UINT64_C(1) << 32)
+
 struct gyre_buf {
 	struct slab *home;
 	struct inbox *inbox; /* of its worker */
 	struct gyre_buf *next_freed;
 	bool is_shared; /* another thread has seen it, so refs is counted atomically */
-	uint32_t refs;
+	uint8_t class;
+	uint64_t refs;
 	uint32_t size;
 	uint32_t capacity;
 	alignas(RTE_CACHE_LINE_SIZE) char data[];
@@ -53,8 +57,19 @@ static inline bool buf_holds(const struct gyre_buf *buf, size_t offset, size_t l
 	return offset <= buf->size && len <= buf->size - offset;
 }
 
-/* An mbuf for len bytes at data inside buf, which it keeps alive; NULL if packets is empty. */
-struct rte_mbuf *buf_to_packet(struct gyre_buf *buf, char *data, uint16_t len,
-			       struct rte_mempool *packets);
+static inline void buf_add_refs(struct gyre_buf *buf, uint64_t refs)
+{
+	if (buf->is_shared)
+		__atomic_add_fetch(&buf->refs, refs, __ATOMIC_RELAXED);
+	else
+		buf->refs += refs;
+}
+
+void buf_drop_refs(struct gyre_buf *buf, uint64_t refs);
+
+static inline bool buf_has_only_frame_refs(const struct gyre_buf *buf)
+{
+	return __atomic_load_n(&buf->refs, __ATOMIC_RELAXED) % BUF_FRAME_REF == 0;
+}
 
 #endif

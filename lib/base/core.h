@@ -17,6 +17,7 @@ struct core {
 	struct gyre_worker *worker; /* only to hand to callbacks */
 	struct inbox *inbox;
 	struct rte_mempool *packets;
+	struct list attachments; /* the mbufs that point into a gyre_buf, oldest first */
 	struct placement placement;
 	struct rooms rooms;
 	struct counters counters;

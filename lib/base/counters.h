@@ -11,6 +11,7 @@
 	X(RX_BYTES, rx_bytes, "Their bytes, from the Ethernet header on") \
 	X(TX_PACKETS, tx_packets, "Packets handed to the device") \
 	X(TX_BYTES, tx_bytes, "Their bytes, from the Ethernet header on") \
+	X(TX_FILLERS, tx_fillers, "Empty frames sent only to move the transmit ring on") \
 	X(RX_CHECKSUM_UNFINISHED, rx_checksum_unfinished, "Bad checksums that a sender left to its NIC") \
 	X(IP_REASSEMBLED, ip_reassembled, "Packets joined from fragments") \
 	X(TCP_ACCEPTED, tcp_accepted, "Incoming connections established") \

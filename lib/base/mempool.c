@@ -46,7 +46,7 @@ static int driver_put(struct rte_mempool *pool, void *const *objects, unsigned i
 
 static int driver_get(struct rte_mempool *pool, void **objects, unsigned int count)
 {
-	if (!rte_ring_sc_dequeue_bulk(pool->pool_data, objects, count, NULL))
+	if (!rte_ring_dequeue_bulk(pool->pool_data, objects, count, NULL))
 		return -ENOBUFS;
 	for (unsigned int i = 0; MEMPOOL_POISONS && i < count; i++)
 		ASAN_UNPOISON_MEMORY_REGION(objects[i], pool->elt_size);
@@ -126,12 +126,12 @@ static void free_objects(__rte_unused struct rte_mempool_memhdr *chunk, void *me
 	rte_free(memory);
 }
 
-/* For objects that no device reads. */
-static int populate_from_heap(struct rte_mempool *pool)
+/* For objects that no device reads by their IO address. */
+static int populate_from_heap(struct rte_mempool *pool, unsigned int alignment)
 {
 	size_t bytes =
 		((size_t)pool->header_size + pool->elt_size + pool->trailer_size) * pool->size;
-	char *memory = rte_malloc_socket(MEMPOOL_HEAP_TYPE, bytes, 0, pool->socket_id);
+	char *memory = rte_malloc_socket(MEMPOOL_HEAP_TYPE, bytes, alignment, pool->socket_id);
 	int count = memory ? rte_mempool_populate_iova(pool, memory, RTE_BAD_IOVA, bytes,
 						       free_objects, memory)
 			   : -ENOMEM;
@@ -141,11 +141,20 @@ static int populate_from_heap(struct rte_mempool *pool)
 	return count;
 }
 
+static int populate(struct rte_mempool *pool, struct placement placement, bool is_for_packets)
+{
+	if (is_for_packets && placement.has_page_per_mbuf)
+		return populate_from_heap(pool, RTE_PGSIZE_4K);
+	return placement.dma || is_for_packets ? rte_mempool_populate_default(pool)
+					       : populate_from_heap(pool, 0);
+}
+
 static struct rte_mempool *create(struct placement placement, unsigned int count, size_t size,
 				  unsigned int cache, bool is_for_packets)
 {
-	unsigned int flags = is_for_packets ? 0 : RTE_MEMPOOL_F_NO_SPREAD;
-	bool is_stack = is_for_packets && !placement.is_freed_elsewhere && !MEMPOOL_POISONS;
+	unsigned int flags =
+		is_for_packets && !placement.has_page_per_mbuf ? 0 : RTE_MEMPOOL_F_NO_SPREAD;
+	bool is_stack = is_for_packets && !placement.is_shared && !MEMPOOL_POISONS;
 	const char *ops = is_stack ? stack_driver.name : driver.name;
 	char name[UNIQUE_NAME_SIZE];
 
@@ -158,8 +167,7 @@ static struct rte_mempool *create(struct placement placement, unsigned int count
 							    placement.socket, flags);
 
 	if (pool && (rte_mempool_set_ops_byname(pool, ops, NULL) < 0 ||
-		     (placement.dma || is_for_packets ? rte_mempool_populate_default(pool)
-						      : populate_from_heap(pool)) < 0)) {
+		     populate(pool, placement, is_for_packets) < 0)) {
 		mempool_destroy(pool);
 		return NULL;
 	}
@@ -178,15 +186,24 @@ static void init_packet(struct rte_mempool *pool, void *arg, void *object, unsig
 	ASAN_POISON_MEMORY_REGION(object, pool->elt_size);
 }
 
+/* The mempool puts a cache line of its own in front of each. */
+static size_t mbuf_bytes(bool has_page_per_mbuf)
+{
+	return has_page_per_mbuf ? RTE_PGSIZE_4K - RTE_CACHE_LINE_SIZE
+				 : sizeof(struct rte_mbuf) + RTE_MBUF_DEFAULT_BUF_SIZE;
+}
+
 struct rte_mempool *mempool_create_for_packets(struct placement placement, unsigned int count)
 {
 	struct rte_mempool *pool =
-		create(placement, count, sizeof(struct rte_mbuf) + RTE_MBUF_DEFAULT_BUF_SIZE,
+		create(placement, count, mbuf_bytes(placement.has_page_per_mbuf),
 		       RTE_MIN((unsigned int)MEMPOOL_CACHE_OBJECTS, count / 2), true);
 
 	if (pool) {
-		if (placement.is_freed_elsewhere)
-			((struct rte_ring *)pool->pool_data)->prod.sync_type = RTE_RING_SYNC_MT;
+		struct rte_ring *ring = pool->pool_data;
+
+		if (placement.is_shared)
+			ring->prod.sync_type = ring->cons.sync_type = RTE_RING_SYNC_MT;
 		rte_pktmbuf_pool_init(pool, NULL);
 		rte_mempool_obj_iter(pool, init_packet, NULL);
 	}
@@ -215,11 +232,10 @@ size_t mempool_memory_bytes(size_t count, size_t size)
 	       MEMPOOL_OVERHEAD_BYTES;
 }
 
-size_t mempool_memory_bytes_for_packets(size_t count)
+size_t mempool_memory_bytes_for_packets(size_t count, bool has_page_per_mbuf)
 {
 	size_t spread = RTE_CACHE_LINE_SIZE;
 
-	return mempool_memory_bytes(count,
-				    sizeof(struct rte_mbuf) + RTE_MBUF_DEFAULT_BUF_SIZE + spread) +
+	return mempool_memory_bytes(count, mbuf_bytes(has_page_per_mbuf) + spread) +
 	       RTE_MAX_LCORE * sizeof(struct rte_mempool_cache);
 }

@@ -34,8 +34,9 @@ static inline size_t mbufs_for_frame(size_t mtu)
 /* Where a worker's memory goes. */
 struct placement {
 	int socket;
-	bool dma;		 /* the device reads memory by its IO address */
-	bool is_freed_elsewhere; /* its driver frees mbufs on another thread, as LACP does */
+	bool dma;		/* the device reads memory by its IO address */
+	bool is_shared;		/* its driver takes or frees mbufs on a thread of its own */
+	bool has_page_per_mbuf; /* so that none crosses from one page into the next */
 };
 
 /* The same node, for objects that no device reads. */
@@ -52,7 +53,7 @@ void mempool_destroy(struct rte_mempool *pool);
 
 /* Upper bounds on what the two above take. */
 size_t mempool_memory_bytes(size_t count, size_t size);
-size_t mempool_memory_bytes_for_packets(size_t count);
+size_t mempool_memory_bytes_for_packets(size_t count, bool has_page_per_mbuf);
 
 /* DPDK wants a different name for every ring, table and pool in the process. */
 #define UNIQUE_NAME_SIZE 20

@@ -30,7 +30,7 @@ static unsigned int print_page(const struct dataplane *dataplane, const char *me
 		return MHD_HTTP_METHOD_NOT_ALLOWED;
 	}
 	if (strcmp(path, "/healthz") == 0)
-		return print_verdict(out, dataplane->stuck[0] ? dataplane->stuck : NULL);
+		return print_verdict(out, dataplane_why_not_healthy(dataplane));
 	if (strcmp(path, "/readyz") == 0)
 		return print_verdict(out, dataplane_why_not_ready(dataplane));
 	if (strcmp(path, "/metrics") != 0) {

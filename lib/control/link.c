@@ -14,24 +14,31 @@ static void announce(struct dataplane *dataplane)
 	doorbell_ring(&first->bell);
 }
 
+void link_announce(struct dataplane *dataplane, uint64_t now_us)
+{
+	announce(dataplane);
+	dataplane->announce_again_us = dataplane->port.is_nic ? now_us + ANNOUNCE_INTERVAL_US : 0;
+}
+
 void link_check(struct dataplane *dataplane, bool is_ready, uint64_t now_us)
 {
 	const struct port *port = &dataplane->port;
-	bool was_up = dataplane->link_is_up, is_up = port_link_is_up(port);
-	uint64_t members_up = port_members_up(port);
 
-	if (is_up != was_up && is_ready && port->is_nic)
-		log_say(GYRE_LOG_WARNING, "the link is %s", is_up ? "up" : "down");
-	if (!is_up) {
+	if (port->is_down)
+		return;
+
+	struct link_state was = dataplane->link, now = port_link_state(port);
+
+	if (now.is_up != was.is_up && is_ready && port->is_nic)
+		log_say(GYRE_LOG_WARNING, "the link is %s", now.is_up ? "up" : "down");
+	if (!now.is_up) {
 		dataplane->announce_again_us = 0;
-	} else if (!was_up || members_up != dataplane->members_up) {
-		announce(dataplane);
-		dataplane->announce_again_us = port->is_nic ? now_us + ANNOUNCE_INTERVAL_US : 0;
+	} else if (!was.is_up || now.members_up != was.members_up) {
+		link_announce(dataplane, now_us);
 	} else if (dataplane->announce_again_us && now_us >= dataplane->announce_again_us) {
 		announce(dataplane);
 		dataplane->announce_again_us = 0;
 	}
-	atomic_store(&dataplane->crew.link_mbps, port_link_mbps(port));
-	dataplane->link_is_up = is_up;
-	dataplane->members_up = members_up;
+	atomic_store(&dataplane->crew.link_mbps, now.mbps);
+	dataplane->link = now;
 }

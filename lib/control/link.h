@@ -7,7 +7,10 @@
 /* Not every driver has an interrupt for it, so the control thread asks this often. */
 #define LINK_INTERVAL_MS 200
 
-/* Brings dataplane->link_is_up up to date. Says so if a NIC's has changed and is_ready. */
+/* Brings dataplane->link up to date. Says so if a NIC's has changed and is_ready. */
 void link_check(struct dataplane *dataplane, bool is_ready, uint64_t now_us);
+
+/* Has our addresses announced now, and on a NIC again a moment later. */
+void link_announce(struct dataplane *dataplane, uint64_t now_us);
 
 #endif

@@ -2,6 +2,7 @@
 #include "control/metrics.h"
 
 #include "base/log.h"
+#include "port/restart.h"
 
 #include <stdlib.h>
 
@@ -126,11 +127,10 @@ static void walk_extended(uint16_t port, struct metric_reader *reader)
 	free(names);
 }
 
-static void walk_device(const struct dataplane *dataplane, struct metric_reader *reader)
+static void walk_statistics(const struct dataplane *dataplane, struct metric_reader *reader)
 {
 	struct rte_eth_stats stats;
 
-	put_gauge(reader, "gyre_nic_link_up", "1 while the link is up", dataplane->link_is_up);
 	if (rte_eth_stats_get(dataplane->port.id, &stats) < 0)
 		return;
 	put_counter(reader, "gyre_nic_rx_packets_total", "Packets that the device received",
@@ -149,17 +149,23 @@ static void walk_device(const struct dataplane *dataplane, struct metric_reader 
 	walk_extended(dataplane->port.id, reader);
 }
 
+static void walk_device(const struct dataplane *dataplane, struct metric_reader *reader)
+{
+	put_gauge(reader, "gyre_nic_link_up", "1 while the link is up", dataplane->link.is_up);
+	put_counter(reader, "gyre_nic_restarts_total", "Times that the device was restarted",
+		    atomic_load(&dataplane->restarts));
+	if (port_borrow(&dataplane->port)) {
+		walk_statistics(dataplane, reader);
+		port_give_back();
+	}
+}
+
 void metrics_walk(const struct dataplane *dataplane, struct metric_reader *reader)
 {
-	/* Drivers add up registers that clear when they are read, so only one may ask at a time. */
-	static pthread_mutex_t device_lock = PTHREAD_MUTEX_INITIALIZER;
-
 	walk_service(dataplane, reader);
 	metrics_walk_workers(dataplane, reader);
 	metrics_walk_pools(dataplane, reader);
-	pthread_mutex_lock(&device_lock);
 	if (dataplane->has_port)
 		walk_device(dataplane, reader);
-	pthread_mutex_unlock(&device_lock);
 	metric_read_registered(reader);
 }

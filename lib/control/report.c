@@ -66,9 +66,14 @@ void report_ready(const struct dataplane *dataplane)
 		log_say(GYRE_LOG_WARNING,
 			"no telemetry socket (%s); set RUNTIME_DIRECTORY, or metrics.telemetry=no",
 			eal_telemetry_obstacle());
-	if (port->is_nic && !dataplane->link_is_up)
+	if (port->is_nic && !dataplane->link.is_up)
 		log_say(GYRE_LOG_WARNING,
 			"the link is down; check the cable and the switch's port");
+	if (port->lacks_groups)
+		log_say(GYRE_LOG_WARNING,
+			"the device refused IPv6's multicast groups, so neighbours may not find "
+			"us; "
+			"use fewer IPv6 addresses, or have the host trust this virtual function");
 	describe_steering(dataplane, workers, sizeof(workers));
 	describe_offloads(dataplane, offloads, sizeof(offloads));
 	log_announce("ready: %s at %s on %s (" RTE_ETHER_ADDR_PRT_FMT

@@ -4,6 +4,7 @@
 #include "control/link.h"
 #include "control/log_output.h"
 #include "control/metrics.h"
+#include "control/recovery.h"
 #include "control/report.h"
 #include "control/watchdog.h"
 
@@ -21,6 +22,7 @@ struct supervisor {
 	struct watch bell, signal;
 	struct ticker ticker;
 	struct watchdog watchdog;
+	struct device_recovery recovery;
 	unsigned int signals;
 	bool has_hinted;
 };
@@ -50,7 +52,7 @@ static bool are_draining(const struct dataplane *dataplane)
 
 static bool is_done_with_link(const struct dataplane *dataplane)
 {
-	return dataplane->link_is_up || !dataplane->port.is_nic || are_draining(dataplane);
+	return dataplane->link.is_up || !dataplane->port.is_nic || are_draining(dataplane);
 }
 
 static bool have_drained(const struct dataplane *dataplane)
@@ -76,9 +78,22 @@ static bool have_pools_ended(const struct dataplane *dataplane)
 	return true;
 }
 
+static void fail(struct crew *crew)
+{
+	int clean = 0;
+
+	atomic_compare_exchange_strong(&crew->exit_status, &clean, EXIT_FAILURE);
+	roster_advance(&crew->roster, PHASE_STOPPED);
+}
+
 static void look_around(struct supervisor *supervisor)
 {
-	link_check(supervisor->dataplane, supervisor->dataplane->is_ready, events_now_us());
+	struct dataplane *dataplane = supervisor->dataplane;
+
+	link_check(dataplane, dataplane->is_ready, events_now_us());
+	if (slowest_stage(dataplane) >= LOOP_RUNNING &&
+	    recovery_check(&supervisor->recovery, dataplane) < 0)
+		fail(&dataplane->crew);
 	if (!supervisor->has_hinted)
 		supervisor->has_hinted = report_unfinished_checksums(supervisor->dataplane);
 }
@@ -120,14 +135,6 @@ static bool await(struct supervisor *supervisor, bool (*is_so)(const struct data
 			return false;
 		events_dispatch(supervisor->events, timeout_us - waited_us);
 	}
-}
-
-static void fail(struct crew *crew)
-{
-	int clean = 0;
-
-	atomic_compare_exchange_strong(&crew->exit_status, &clean, EXIT_FAILURE);
-	roster_advance(&crew->roster, PHASE_STOPPED);
 }
 
 static uint64_t count_connections(const struct roster *roster)
@@ -182,6 +189,8 @@ static void serve(struct supervisor *supervisor)
 		return;
 	}
 	await(supervisor, is_done_with_link, dataplane->crew.config->device.link_timeout_us, 1);
+	if (supervisor->recovery.has_failed)
+		return;
 	report_ready(dataplane);
 	dataplane->is_ready = true;
 	sd_notify(false, "READY=1");
@@ -203,7 +212,7 @@ static bool serve_and_stop(struct supervisor *supervisor)
 
 	log_say(GYRE_LOG_ERROR, "a job or a callback has not returned; exiting without it");
 	for (unsigned int i = 0; i < dataplane->loop_count; i++)
-		loop_abandon(&dataplane->loops[i]);
+		loop_command(&dataplane->loops[i], LOOP_ABANDON);
 	metrics_offer_telemetry(NULL);
 	if (await(supervisor, have_ended, GRACE_US / 2, UINT_MAX))
 		port_close(&dataplane->port);

@@ -2,22 +2,6 @@
 #include "wire/ndp.h"
 #include "net/output.h"
 
-static const struct ip_addr all_nodes = {.bytes = {0xff, 0x02, [15] = 1}};
-
-/* RFC 4291 2.7.1. */
-static struct ip_addr solicited_node(const struct ip_addr *ip)
-{
-	return (struct ip_addr){
-		.bytes = {0xff, 0x02, [11] = 1, 0xff, ip->bytes[13], ip->bytes[14], ip->bytes[15]}};
-}
-
-/* RFC 2464 7. */
-static struct rte_ether_addr multicast_mac(const struct ip_addr *ip)
-{
-	return (struct rte_ether_addr){
-		{0x33, 0x33, ip->bytes[12], ip->bytes[13], ip->bytes[14], ip->bytes[15]}};
-}
-
 static void send_ndp(struct net *net, struct icmp_header icmp, uint16_t local,
 		     const struct ip_addr *target, const struct ip_addr *dst,
 		     struct rte_ether_addr dst_mac)
@@ -34,19 +18,20 @@ static void send_ndp(struct net *net, struct icmp_header icmp, uint16_t local,
 
 void ndp_ask(struct net *net, const struct ip_addr *ip)
 {
-	struct ip_addr group = solicited_node(ip);
+	struct ip_addr group = ndp_solicited_node(ip);
 	int local = route_find_subnet(net, ip);
 
 	if (local >= 0)
 		send_ndp(net, (struct icmp_header){.type = ND_NEIGHBOR_SOLICIT}, local, ip, &group,
-			 multicast_mac(&group));
+			 ndp_multicast_mac(&group));
 }
 
 /* 7.2.6. */
 void ndp_announce(struct net *net, uint16_t local)
 {
 	send_ndp(net, (struct icmp_header){.type = ND_NEIGHBOR_ADVERT, .rest = ND_NA_FLAG_OVERRIDE},
-		 local, net_local_ip(net, local), &all_nodes, multicast_mac(&all_nodes));
+		 local, net_local_ip(net, local), &ndp_all_nodes,
+		 ndp_multicast_mac(&ndp_all_nodes));
 }
 
 /* 7.2.3 and 7.2.4. */
@@ -54,7 +39,7 @@ static enum drop on_solicitation(struct net *net, const struct packet *packet,
 				 const struct ndp *ndp)
 {
 	int local = net_find_local(net, &ndp->target);
-	struct ip_addr group = solicited_node(&ndp->target);
+	struct ip_addr group = ndp_solicited_node(&ndp->target);
 
 	if (local < 0 || !(ip_equal(&packet->dst, &group) || ip_equal(&packet->dst, &ndp->target)))
 		return DROP_OTHER_IP;

@@ -42,7 +42,7 @@ int net_init(struct net *net, struct core *core, const struct net_plan *plan)
 	time_wait_init(net);
 	net->tcp.counters = &core->counters;
 	net->tcp.store = plan->store;
-	net->tcp.attach_buffers = plan->attach_buffers;
+	net->tcp.attachments = plan->attach_buffers ? &core->attachments : NULL;
 
 	if (tcp_context_init(&net->tcp, plan->tcp, placement, plan->receive_budget) < 0 ||
 	    flow_table_init(&net->flows, placement.socket, flow_table_capacity(plan->tcp),

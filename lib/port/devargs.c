@@ -2,9 +2,12 @@
 #include "port/settings.h"
 
 #include <stdio.h>
+#include <stdlib.h>
 #include <string.h>
 
 #include <rte_pci.h>
+
+#define BOND_MODE_LACP 4
 
 bool port_pci_address(const char *devargs, char address[PCI_ADDRESS_SIZE])
 {
@@ -28,6 +31,28 @@ bool port_is_pci(const char *devargs)
 bool port_is_bond(const char *devargs)
 {
 	return name_starts(devargs, "net_bonding");
+}
+
+bool port_argument(const char *devargs, const char *key, char *value, size_t size)
+{
+	for (const char *comma = devargs; (comma = strchr(comma, ',')); comma++) {
+		if (!name_starts(comma + 1, key) || comma[1 + strlen(key)] != '=')
+			continue;
+
+		const char *text = strchr(comma, '=') + 1;
+
+		snprintf(value, size, "%.*s", (int)strcspn(text, ","), text);
+		return true;
+	}
+	return false;
+}
+
+bool port_has_lacp(const char *devargs)
+{
+	char mode[8];
+
+	return port_is_bond(devargs) && port_argument(devargs, "mode", mode, sizeof(mode)) &&
+	       strtol(mode, NULL, 10) == BOND_MODE_LACP;
 }
 
 /* The key's name depends on DPDK's version. */

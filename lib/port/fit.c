@@ -1,64 +1,46 @@
 /* Choosing queues, descriptors, offloads and the way to wait. */
 #include "port/fit.h"
 
-#include <rte_eal.h>
-
 #define RX_CHECKSUMS (RTE_ETH_RX_OFFLOAD_TCP_CKSUM | RTE_ETH_RX_OFFLOAD_UDP_CKSUM)
 #define TX_CHECKSUMS (RTE_ETH_TX_OFFLOAD_TCP_CKSUM | RTE_ETH_TX_OFFLOAD_UDP_CKSUM)
 #define RX_VLAN (RTE_ETH_RX_OFFLOAD_VLAN_STRIP | RTE_ETH_RX_OFFLOAD_VLAN_FILTER)
 
+#define FRAME_OVERHEAD_BYTES (RTE_ETHER_HDR_LEN + RTE_ETHER_CRC_LEN)
+
 /* LACP sends and receives only inside our bursts, which it needs every 100 ms. */
-#define MAX_BOND_NAP_US 20000
-
-/* Linux keeps this much at the front of each buffer that an AF_XDP socket receives into. */
-#define XDP_HEADROOM_BYTES 256
-
-/* As it starts, TAP puts two descriptors for each queue in one message, and checks no bound. */
-#define MAX_TAP_QUEUES (RTE_MP_MAX_FD_NUM / 2)
+#define MAX_LACP_NAP_US 20000
 
 static bool has_all(uint64_t declared, uint64_t wanted)
 {
 	return (declared & wanted) == wanted;
 }
 
-static bool is_kernel_backed(const char *driver)
+/* The driver's own figure for the Ethernet header and what else surrounds a packet comes first. */
+static uint32_t declared_max_mtu(const struct rte_eth_dev_info *info)
 {
-	return name_starts(driver, "net_tap") || name_starts(driver, "net_pcap") ||
-	       name_starts(driver, "net_af_") || name_starts(driver, "net_virtio_user");
+	if (info->max_mtu != UINT16_MAX && info->max_rx_pktlen > info->max_mtu)
+		return info->max_mtu;
+	return RTE_MIN((uint32_t)info->max_mtu, info->max_rx_pktlen - FRAME_OVERHEAD_BYTES);
 }
 
-/*
- * This driver declares two queues, though they share one checksum context and the second receives
- * nothing. It takes MSI-X where the NIC has it, and then routes no interrupt to a vector.
- */
-static bool is_e1000(const char *driver)
-{
-	return name_starts(driver, "net_e1000_em");
-}
-
-static bool is_ena(const char *driver)
-{
-	return name_starts(driver, "net_ena");
-}
-
-/* pcap sends and receives chains without saying so. */
 static int fit_mtu(struct port *port, const struct rte_eth_dev_info *info, uint16_t mtu,
 		   struct error *error)
 {
-	bool is_pcap = name_starts(port->driver, "net_pcap");
-	bool scatters = info->rx_offload_capa & RTE_ETH_RX_OFFLOAD_SCATTER || is_pcap;
-	uint32_t overhead = RTE_ETHER_HDR_LEN + RTE_ETHER_CRC_LEN;
-	uint32_t max = RTE_MIN((uint32_t)info->max_mtu, info->max_rx_pktlen - overhead);
+	const struct quirks *quirks = &port->quirks;
+	bool scatters =
+		info->rx_offload_capa & RTE_ETH_RX_OFFLOAD_SCATTER || quirks->has_undeclared_chains;
+	uint32_t max = declared_max_mtu(info);
 
 	port->mtu = mtu;
-	port->takes_chains = info->tx_offload_capa & RTE_ETH_TX_OFFLOAD_MULTI_SEGS || is_pcap;
-	port->tx_flags |= info->tx_offload_capa & RTE_ETH_TX_OFFLOAD_MULTI_SEGS;
+	if (!quirks->has_broken_chains)
+		port->tx_flags |= info->tx_offload_capa & RTE_ETH_TX_OFFLOAD_MULTI_SEGS;
+	port->takes_chains =
+		port->tx_flags & RTE_ETH_TX_OFFLOAD_MULTI_SEGS || quirks->has_undeclared_chains;
 	if (mbufs_for_frame(mtu) > 1)
 		port->rx_flags |= info->rx_offload_capa & RTE_ETH_RX_OFFLOAD_SCATTER;
 	if (!scatters || !port->takes_chains)
-		max = RTE_MIN(max, PACKET_DATA_BYTES - overhead);
-	if (name_starts(port->driver, "net_af_xdp"))
-		max = RTE_MIN(max, PACKET_DATA_BYTES - XDP_HEADROOM_BYTES - overhead);
+		max = RTE_MIN(max, (uint32_t)PACKET_DATA_BYTES - quirks->rx_reserve_bytes -
+					   FRAME_OVERHEAD_BYTES);
 	if (mtu > max)
 		return error_set(error, -EINVAL,
 				 "the %s device can't carry net.mtu = %u; use %u or less",
@@ -71,21 +53,20 @@ static int fit_queues(struct port *port, const struct rte_eth_dev_info *info,
 		      const struct port_wish *wish, struct error *error)
 {
 	const struct port_settings *settings = wish->settings;
-	uint16_t most =
-		is_e1000(port->driver) ? 1 : RTE_MIN(info->max_rx_queues, info->max_tx_queues);
+	uint16_t most = RTE_MIN(info->max_rx_queues, info->max_tx_queues);
 
-	if (name_starts(port->driver, "net_tap"))
-		most = RTE_MIN(most, MAX_TAP_QUEUES);
+	if (port->quirks.max_queues)
+		most = RTE_MIN(most, port->quirks.max_queues);
 	if (settings->queues > most)
 		return error_set(error, -EINVAL,
 				 "the %s device has %u queue%s; lower device.queues", port->driver,
 				 most, most == 1 ? "" : "s");
 	port->queues = name_starts(port->driver, "net_memif") ? 1 : RTE_MIN(wish->workers, most);
+	if (port->quirks.needs_power_of_two_queues)
+		port->queues = rte_align32prevpow2(port->queues);
 	if (settings->queues)
 		port->queues = settings->queues;
-
-	/* TAP declares RSS, but the kernel picks the queue. */
-	if (port->queues > 1 && settings->rss && !name_starts(port->driver, "net_tap"))
+	if (port->queues > 1 && settings->rss && !port->quirks.has_false_rss)
 		rss_fit(&port->rss, info);
 	return 0;
 }
@@ -100,7 +81,6 @@ static uint16_t fit_descriptors(uint64_t wanted, const struct rte_eth_desc_lim *
 		       (uint32_t)limits->nb_max);
 }
 
-/* virtio's host drops every tag that is not in its filter, whether we asked for one or not. */
 static void fit_vlan(struct port *port, const struct rte_eth_dev_info *info, bool is_wanted)
 {
 	uint64_t rx = info->rx_offload_capa;
@@ -108,27 +88,25 @@ static void fit_vlan(struct port *port, const struct rte_eth_dev_info *info, boo
 	port->offloads.vlan = is_wanted && rx & RTE_ETH_RX_OFFLOAD_VLAN_STRIP;
 	if (port->offloads.vlan)
 		port->rx_flags |= rx & RX_VLAN;
-	if (name_starts(port->driver, "net_virtio"))
+	if (port->quirks.always_filters_vlans)
 		port->rx_flags |= rx & RTE_ETH_RX_OFFLOAD_VLAN_FILTER;
 }
 
-/*
- * A frame must fit the ring with room to spare. A limit of 0 is one that was not declared, and ENA
- * counts a descriptor for the headers against the one that it declares.
- */
+/* A frame must fit the ring with room to spare. A limit of 0 is one that was not declared. */
 static void fit_tso(struct port *port, const struct rte_eth_dev_info *info)
 {
 	struct offloads *offloads = &port->offloads;
 	uint64_t tx = info->tx_offload_capa;
 	uint16_t limit = info->tx_desc_lim.nb_seg_max;
 
-	if (!has_all(tx, RTE_ETH_TX_OFFLOAD_TCP_TSO | RTE_ETH_TX_OFFLOAD_MULTI_SEGS))
+	if (!(tx & RTE_ETH_TX_OFFLOAD_TCP_TSO) || !port->takes_chains)
 		return;
 	port->tx_flags |= tx & (RTE_ETH_TX_OFFLOAD_TCP_TSO | RTE_ETH_TX_OFFLOAD_IPV4_CKSUM);
 	offloads->tso_ip_checksum = tx & RTE_ETH_TX_OFFLOAD_IPV4_CKSUM;
 	offloads->tso_mbufs = RTE_MIN(port->tx_descriptors / 4, TSO_MAX_MBUFS);
 	if (limit)
-		offloads->tso_mbufs = RTE_MIN(offloads->tso_mbufs, limit - is_ena(port->driver));
+		offloads->tso_mbufs =
+			RTE_MIN(offloads->tso_mbufs, limit - port->quirks.counts_header_descriptor);
 }
 
 static void fit_offloads(struct port *port, const struct rte_eth_dev_info *info,
@@ -136,9 +114,7 @@ static void fit_offloads(struct port *port, const struct rte_eth_dev_info *info,
 {
 	const struct port_settings *settings = wish->settings;
 	struct offloads *offloads = &port->offloads;
-
-	/* ENA refuses TSO for IPv6, and declares checksums if it has them for either version. */
-	bool would_refuse = is_ena(port->driver) && wish->has_ipv6;
+	bool would_refuse = port->quirks.has_ipv4_offloads_only && wish->has_ipv6;
 
 	offloads->rx_checksum =
 		settings->rx_checksum && has_all(info->rx_offload_capa, RX_CHECKSUMS);
@@ -156,14 +132,16 @@ static void fit_offloads(struct port *port, const struct rte_eth_dev_info *info,
 
 static void fit_idling(struct port *port, const struct port_settings *settings)
 {
-	port->sleeps = settings->idle == IDLE_AUTO ? is_kernel_backed(port->driver)
+	const struct quirks *quirks = &port->quirks;
+
+	port->sleeps = settings->idle == IDLE_AUTO ? quirks->is_kernel_backed
 						   : settings->idle == IDLE_SLEEP;
-	port->has_interrupts = port->sleeps && settings->interrupts && !port->is_bond &&
-			       !is_e1000(port->driver) &&
+	port->has_interrupts = port->sleeps && settings->interrupts && !quirks->has_no_interrupts &&
+			       !(quirks->has_unlocked_interrupt_mask && port->queues > 1) &&
 			       (port->is_nic || name_starts(port->driver, "net_tap"));
 	port->max_nap_us = settings->max_nap_us;
-	if (port->is_bond)
-		port->max_nap_us = RTE_MIN(port->max_nap_us, (uint64_t)MAX_BOND_NAP_US);
+	if (port->has_lacp)
+		port->max_nap_us = RTE_MIN(port->max_nap_us, (uint64_t)MAX_LACP_NAP_US);
 }
 
 int port_fit(struct port *port, const struct rte_eth_dev_info *info, const struct port_wish *wish,
@@ -174,8 +152,12 @@ int port_fit(struct port *port, const struct rte_eth_dev_info *info, const struc
 
 	*port = (struct port){
 		.driver = info->driver_name,
+		.quirks = quirks_of(info->driver_name),
+		.device_flags = info->dev_flags ? *info->dev_flags : 0,
+		.wish = *wish,
 		.is_nic = port_is_nic(settings->devargs),
 		.is_bond = port_is_bond(settings->devargs),
+		.has_lacp = port_has_lacp(settings->devargs),
 		.rx_descriptors = fit_descriptors(settings->rx_descriptors, &info->rx_desc_lim),
 		.tx_descriptors = fit_descriptors(settings->tx_descriptors, &info->tx_desc_lim),
 	};
@@ -187,6 +169,9 @@ int port_fit(struct port *port, const struct rte_eth_dev_info *info, const struc
 	if (port->is_nic)
 		fit_offloads(port, info, wish);
 	fit_idling(port, settings);
+
+	/* A buffer's count and the list of attachments belong to the worker's thread alone. */
+	port->attaches_buffers = port->takes_chains && !port->quirks.uses_pool_on_own_thread;
 	return 0;
 }
 
@@ -195,6 +180,11 @@ struct rte_eth_conf port_conf(struct port *port)
 	struct rte_eth_conf conf = {.rxmode = {.mtu = port->mtu, .offloads = port->rx_flags},
 				    .txmode.offloads = port->tx_flags,
 				    .intr_conf.rxq = port->has_interrupts};
+
+	/* With link events on, ethdev stops asking the device. Asking works on more drivers. */
+	conf.intr_conf.lsc =
+		port->quirks.needs_link_events && port->device_flags & RTE_ETH_DEV_INTR_LSC;
+	conf.intr_conf.rmv = !!(port->device_flags & RTE_ETH_DEV_INTR_RMV);
 
 	if (port->rss.hash_types) {
 		conf.rxmode.mq_mode = RTE_ETH_MQ_RX_RSS;

@@ -1,7 +1,9 @@
 /* The alarm in which DPDK's interrupt thread waits while a memif link is up. */
 #include "port/memif.h"
 
-#include <dirent.h>
+#include "port/descriptors.h"
+#include "port/settings.h"
+
 #include <poll.h>
 #include <sys/eventfd.h>
 #include <sys/socket.h>
@@ -11,7 +13,6 @@
 #include <rte_ethdev.h>
 
 #define DEFAULT_SOCKET "/run/memif.sock"
-#define SOCKET_KEY ",socket="
 #define LINK_CHECK_US 5000
 #define STAND_ASIDE_CHECK_MS 1
 
@@ -21,6 +22,7 @@ static bool has_name(const struct sockaddr_un *addr, const char *name)
 	return strncmp(addr->sun_path + !addr->sun_path[0], name, sizeof(addr->sun_path) - 1) == 0;
 }
 
+/* Whether this is the driver's connection to the peer. */
 static bool is_channel(int fd, const char *name)
 {
 	struct sockaddr_un ours = {0}, theirs = {0};
@@ -29,21 +31,6 @@ static bool is_channel(int fd, const char *name)
 	return getpeername(fd, (struct sockaddr *)&theirs, &their_len) == 0 &&
 	       getsockname(fd, (struct sockaddr *)&ours, &our_len) == 0 &&
 	       ours.sun_family == AF_UNIX && (has_name(&ours, name) || has_name(&theirs, name));
-}
-
-/* The driver does not tell which descriptor is its connection to the peer. -1 if none is. */
-static int find_channel(const char *name)
-{
-	DIR *fds = opendir("/proc/self/fd");
-	int found = -1;
-
-	if (!fds)
-		return -1;
-	for (struct dirent *entry; found < 0 && (entry = readdir(fds));)
-		if (entry->d_name[0] != '.' && is_channel(atoi(entry->d_name), name))
-			found = atoi(entry->d_name);
-	closedir(fds);
-	return found;
 }
 
 static bool may_go_on(const struct memif_guard *guard)
@@ -56,8 +43,9 @@ static bool may_go_on(const struct memif_guard *guard)
 
 static void admit_until_news(struct memif_guard *guard)
 {
-	struct pollfd fds[] = {{.fd = guard->release_fd, .events = POLLIN},
-			       {.fd = find_channel(guard->socket), .events = POLLIN}};
+	struct pollfd fds[] = {
+		{.fd = guard->release_fd, .events = POLLIN},
+		{.fd = descriptor_find(is_channel, guard->socket), .events = POLLIN}};
 
 	atomic_fetch_add(&guard->epoch, 1);
 	while (poll(fds, RTE_DIM(fds), -1) < 0 && errno == EINTR)
@@ -82,8 +70,6 @@ static void on_alarm(void *arg)
 struct memif_guard *memif_guard_start(uint16_t port_id, uint16_t queues, const char *devargs)
 {
 	struct memif_guard *guard = calloc(1, sizeof(*guard) + queues * sizeof(guard->seen[0]));
-	const char *key = strstr(devargs, SOCKET_KEY);
-	const char *name = key ? key + strlen(SOCKET_KEY) : DEFAULT_SOCKET;
 
 	if (!guard)
 		return NULL;
@@ -91,7 +77,8 @@ struct memif_guard *memif_guard_start(uint16_t port_id, uint16_t queues, const c
 	guard->port_id = port_id;
 	guard->queues = queues;
 	guard->release_fd = eventfd(0, EFD_CLOEXEC);
-	snprintf(guard->socket, sizeof(guard->socket), "%.*s", (int)strcspn(name, ","), name);
+	if (!port_argument(devargs, "socket", guard->socket, sizeof(guard->socket)))
+		strcpy(guard->socket, DEFAULT_SOCKET);
 	if (guard->release_fd < 0 || rte_eal_alarm_set(1, on_alarm, guard) < 0) {
 		memif_guard_free(guard);
 		return NULL;

@@ -2,6 +2,7 @@
 #include "port/port.h"
 
 #include "base/txq.h"
+#include "port/filters.h"
 #include "port/fit.h"
 
 #include <signal.h>
@@ -11,11 +12,6 @@
 /* Beyond its rings: bulk caches, AF_XDP's fixed rings, and chains in a received burst. */
 #define DRIVER_SLACK_MBUFS 6144
 
-static bool is_tap(const char *name)
-{
-	return name_starts(name, "net_tap");
-}
-
 /*
  * net_tap reads only after a real-time signal has been handled, and so misses packets that woke a
  * sleeping worker. Finding no signal free, it reads on every poll instead.
@@ -24,7 +20,7 @@ void port_prepare(const char *devargs)
 {
 	struct sigaction action;
 
-	for (int signo = SIGRTMIN + 1; is_tap(devargs) && signo < SIGRTMAX; signo++)
+	for (int signo = SIGRTMIN + 1; name_starts(devargs, "net_tap") && signo < SIGRTMAX; signo++)
 		if (sigaction(signo, NULL, &action) == 0 && action.sa_handler == SIG_DFL)
 			signal(signo, SIG_IGN);
 }
@@ -71,7 +67,7 @@ static int find(uint16_t *id, const char *devargs, struct error *error)
 			 name);
 }
 
-static int failed(struct error *error, int err, const struct port *port, const char *what)
+int port_refused(const struct port *port, int err, const char *what, struct error *error)
 {
 	return error_set(error, err, "the %s device refused %s: %s%s", port->driver, what,
 			 rte_strerror(-err),
@@ -81,39 +77,22 @@ static int failed(struct error *error, int err, const struct port *port, const c
 				 : "");
 }
 
-static int choose_mac(struct port *port, const struct port_settings *settings, struct error *error)
-{
-	rte_eth_macaddr_get(port->id, &port->mac);
-
-	/* The port's own address is also that of the kernel's end, and TAP filters nothing. */
-	if (is_tap(port->driver))
-		port->mac.addr_bytes[RTE_ETHER_ADDR_LEN - 2] ^= 0x80;
-	if (rte_is_zero_ether_addr(&settings->mac))
-		return 0;
-	port->mac = settings->mac;
-	if (is_tap(port->driver))
-		return 0;
-
-	int err = rte_eth_dev_default_mac_addr_set(port->id, &port->mac);
-
-	if (err == -ENOTSUP)
-		err = rte_eth_promiscuous_enable(port->id);
-	if (err == -ENOTSUP && !port->is_nic)
-		return 0; /* a virtual device without either filters nothing */
-	return err < 0 ? failed(error, err, port, "device.mac") : 0;
-}
-
 /* Software steering makes up for RSS, so a device that refuses what it declared does without. */
-static int configure(struct port *port)
+static int configure(struct port *port, struct error *error)
 {
 	struct rte_eth_conf conf = port_conf(port);
 	int err = rte_eth_dev_configure(port->id, port->queues, port->queues, &conf);
 
-	if (err == 0 || !port->rss.hash_types)
-		return err;
-	port->rss = (struct rss){0};
-	conf = port_conf(port);
-	return rte_eth_dev_configure(port->id, port->queues, port->queues, &conf);
+	if (err < 0 && port->rss.hash_types) {
+		port->rss = (struct rss){0};
+		conf = port_conf(port);
+		err = rte_eth_dev_configure(port->id, port->queues, port->queues, &conf);
+	}
+	if (err < 0)
+		return port_refused(port, err, "its configuration", error);
+	if (port->quirks.needs_mtu_call && (err = rte_eth_dev_set_mtu(port->id, port->mtu)) < 0)
+		return port_refused(port, err, "net.mtu", error);
+	return 0;
 }
 
 /* A bond takes its members when it is first configured, and until then declares nothing. */
@@ -145,113 +124,77 @@ int port_open(struct port *port, const struct port_wish *wish, struct error *err
 	port->id = id;
 	port->placement = (struct placement){.socket = rte_eth_dev_socket_id(id),
 					     .dma = port->is_nic || rte_eal_has_hugepages(),
-					     .is_freed_elsewhere = port->is_bond};
-	if (err < 0)
+					     .is_shared = port->quirks.uses_pool_on_own_thread,
+					     .has_page_per_mbuf = port->quirks.needs_page_per_mbuf};
+	if (err < 0 || (err = configure(port, error)) < 0)
 		return err;
-	err = configure(port);
-	if (err < 0)
-		return failed(error, err, port, "its configuration");
-	return choose_mac(port, wish->settings, error);
+	interface_find(&port->interface, port->quirks.is_kernel_backed ? devargs : "");
+	filters_choose_mac(port);
+	return filters_set_mac(port, error);
 }
 
-int port_add_queue(const struct port *port, uint16_t queue, struct rte_mempool *packets,
-		   struct error *error)
+static int set_up_queue(const struct port *port, uint16_t queue)
 {
 	int socket = port->placement.socket;
 	int err = rte_eth_rx_queue_setup(port->id, queue, port->rx_descriptors, socket, NULL,
-					 packets);
+					 port->users.pools[queue]);
 
-	if (err == 0)
-		err = rte_eth_tx_queue_setup(port->id, queue, port->tx_descriptors, socket, NULL);
-	return err < 0 ? failed(error, err, port, "a queue") : 0;
+	return err < 0 ? err
+		       : rte_eth_tx_queue_setup(port->id, queue, port->tx_descriptors, socket,
+						NULL);
 }
 
-static void set_rss_table(struct port *port, const struct steering *steering)
+static void set_rss_table(struct port *port)
 {
 	struct rte_eth_rss_reta_entry64 table[(UINT16_MAX + 1) / 2 / RTE_ETH_RETA_GROUP_SIZE];
 
-	rss_fill_table(&port->rss, steering, port->queues, table);
+	rss_fill_table(&port->rss, port->users.steering, port->queues, table);
 	if (rte_eth_dev_rss_reta_update(port->id, table, port->rss.table_size) < 0)
 		port->rss.table_size = 0;
 }
 
-int port_start(struct port *port, const struct steering *steering, const struct port_wish *wish,
-	       struct error *error)
+static int start(struct port *port, struct error *error)
 {
-	int err = rte_eth_dev_start(port->id);
+	int err = 0;
 
+	for (uint16_t queue = 0; err == 0 && queue < port->queues; queue++)
+		err = set_up_queue(port, queue);
 	if (err < 0)
-		return failed(error, err, port, "to start");
-	if (name_starts(port->driver, "net_memif")) {
-		port->guard = memif_guard_start(port->id, port->queues, wish->settings->devargs);
-		if (!port->guard)
-			return error_set(error, -errno, "can't watch the memif link: %m");
-	}
+		return port_refused(port, err, "a queue", error);
+	err = rte_eth_dev_start(port->id);
+	if (err < 0)
+		return port_refused(port, err, "to start", error);
 	if (port->rss.table_size)
-		set_rss_table(port, steering);
-
-	/*
-	 * Neighbour discovery is multicast, and a bond with LACP takes ARP's broadcasts for that
-	 * too. TAP filters none, and would ask the kernel to.
-	 */
-	if ((wish->has_ipv6 || port->is_bond) && !is_tap(port->driver))
-		rte_eth_allmulticast_enable(port->id);
-	if (port->rx_flags & RTE_ETH_RX_OFFLOAD_VLAN_FILTER)
-		err = rte_eth_dev_vlan_filter(port->id, wish->vlan, true);
-	return err < 0 ? failed(error, err, port, "net.vlan") : 0;
+		set_rss_table(port);
+	return filters_open(port, error);
 }
 
-static bool link_is_up(uint16_t id)
+int port_start(struct port *port, const struct port_users *users, struct error *error)
 {
-	struct rte_eth_link link;
+	port->users = *users;
 
-	return rte_eth_link_get_nowait(id, &link) == 0 && link.link_status;
+	int err = start(port, error);
+
+	if (err < 0 || !name_starts(port->driver, "net_memif"))
+		return err;
+	port->guard = memif_guard_start(port->id, port->queues, port->wish.settings->devargs);
+	return port->guard ? 0 : error_set(error, -errno, "can't watch the memif link: %m");
 }
 
-bool port_link_is_up(const struct port *port)
+int port_start_again(struct port *port, struct error *error)
 {
-	return link_is_up(port->id);
-}
+	int err = configure(port, error);
 
-/* DPDK has probed no other device. */
-static bool is_member(const struct port *port, uint16_t id)
-{
-	return port->is_bond && id != port->id && rte_eth_dev_is_valid_port(id);
-}
-
-uint64_t port_members_up(const struct port *port)
-{
-	uint64_t members = 0;
-
-	for (uint16_t id = 0; id < RTE_MAX_ETHPORTS; id++)
-		if (is_member(port, id) && link_is_up(id))
-			members |= RTE_BIT64(id % 64);
-	return members;
-}
-
-uint32_t port_link_mbps(const struct port *port)
-{
-	struct rte_eth_link link;
-
-	if (!port->is_nic || rte_eth_link_get_nowait(port->id, &link) < 0 || !link.link_status)
-		return 0;
-	return link.link_speed == RTE_ETH_SPEED_NUM_UNKNOWN ? 0 : link.link_speed;
-}
-
-/* A virtual device frees a frame as it sends it. A NIC's driver may wait for many more. */
-bool port_lets_go(const struct port *port)
-{
-	return !port->is_nic || rte_eth_tx_done_cleanup(port->id, 0, 0) >= 0;
-}
-
-/* af_xdp closes its sockets without emptying their fill and completion rings. */
-bool port_keeps_mbufs(const struct port *port)
-{
-	return name_starts(port->driver, "net_af_xdp");
+	if (err == 0)
+		err = filters_set_mac(port, error);
+	return err < 0 ? err : start(port, error);
 }
 
 void port_close(const struct port *port)
 {
+	if (port->is_down)
+		return;
+	interface_close(&port->interface);
 	if (port->guard)
 		memif_guard_hold(port->guard);
 	rte_eth_dev_stop(port->id);
@@ -261,6 +204,6 @@ void port_close(const struct port *port)
 
 	/* A bond only stops its members, and some keep their mbufs until they are closed. */
 	for (uint16_t id = 0; id < RTE_MAX_ETHPORTS; id++)
-		if (is_member(port, id))
+		if (port_has_member(port, id))
 			rte_eth_dev_close(id);
 }

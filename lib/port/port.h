@@ -4,34 +4,53 @@
 
 #include "base/error.h"
 #include "base/mempool.h"
+#include "port/interface.h"
 #include "port/memif.h"
+#include "port/quirks.h"
 #include "port/rss.h"
 #include "port/settings.h"
 #include "wire/offload.h"
-
-struct port {
-	uint16_t id;
-	const char *driver;
-	struct rte_ether_addr mac;
-	struct placement placement;
-	bool is_nic, is_bond;
-	uint16_t mtu;
-	uint16_t rx_descriptors, tx_descriptors;
-	uint16_t queues; /* pairs; the first so many workers have one each */
-	struct rss rss;
-	struct offloads offloads;
-	uint64_t rx_flags, tx_flags; /* the same and more, as DPDK names them */
-	bool takes_chains;	     /* of mbufs, as one frame */
-	bool sleeps;		     /* the idle policy */
-	bool has_interrupts;
-	uint64_t max_nap_us;
-	struct memif_guard *guard; /* NULL for other drivers */
-};
 
 struct port_wish {
 	const struct port_settings *settings;
 	uint16_t workers, mtu, vlan;
 	bool has_ipv6;
+};
+
+/* What the workers bring to a start. The port keeps it, and starts again with the same. */
+struct port_users {
+	struct rte_mempool *pools[MAX_WORKERS]; /* by queue */
+	const struct steering *steering;
+	const struct subnet *addresses;
+	unsigned int address_count;
+};
+
+struct port {
+	uint16_t id;
+	atomic_bool
+		is_down; /* it has gone, or has yet to restart, and nothing may call the driver */
+	const char *driver;
+	struct rte_ether_addr mac;
+	struct placement placement;
+	bool is_nic, is_bond, has_lacp;
+	uint16_t mtu;
+	uint16_t rx_descriptors, tx_descriptors;
+	uint16_t queues; /* pairs; the first so many workers have one each */
+	struct offloads offloads;
+	uint64_t rx_flags, tx_flags; /* the same and more, as DPDK names them */
+	uint32_t device_flags;	     /* RTE_ETH_DEV_INTR_LSC and the like */
+	bool takes_chains;	     /* of mbufs, as one frame */
+	bool attaches_buffers;	     /* so that a gyre_buf leaves without a copy */
+	bool sleeps;		     /* the idle policy */
+	bool has_interrupts;
+	bool lacks_groups; /* the device refused IPv6's multicast groups */
+	uint64_t max_nap_us;
+	struct memif_guard *guard; /* NULL for other drivers */
+	struct interface interface;
+	struct quirks quirks;
+	struct rss rss;
+	struct port_wish wish;
+	struct port_users users;
 };
 
 /* Call before DPDK starts. */
@@ -42,26 +61,21 @@ size_t port_mbufs_planned(const struct port_settings *settings);
 size_t port_mbufs_held(const struct port *port);
 
 int port_open(struct port *port, const struct port_wish *wish, struct error *error);
-int port_add_queue(const struct port *port, uint16_t queue, struct rte_mempool *packets,
-		   struct error *error);
-int port_start(struct port *port, const struct steering *steering, const struct port_wish *wish,
-	       struct error *error);
+int port_start(struct port *port, const struct port_users *users, struct error *error);
 
-bool port_link_is_up(const struct port *port);
+/* Configures and starts a port that has been stopped, as it was before. */
+int port_start_again(struct port *port, struct error *error);
 
-/* A bit for each member of a bond whose link is up. */
-uint64_t port_members_up(const struct port *port);
-
-/* 0 unless a NIC's link is up at a known speed. A virtual device's is made up. */
-uint32_t port_link_mbps(const struct port *port);
-
-/* Whether a buffer that is attached to a frame can be got back once that is sent. */
-bool port_lets_go(const struct port *port);
-
-/* Returns the device's mbufs to their pools. */
+/* Returns the device's mbufs to their pools, unless the port is down. */
 void port_close(const struct port *port);
 
-/* Whether the driver holds on to some even then. */
-bool port_keeps_mbufs(const struct port *port);
+/* Returns err. what follows "the device refused". */
+int port_refused(const struct port *port, int err, const char *what, struct error *error);
+
+/* DPDK has probed no device but ours, so every other port is a member of the bond. */
+static inline bool port_has_member(const struct port *port, uint16_t id)
+{
+	return port->is_bond && id != port->id && rte_eth_dev_is_valid_port(id);
+}
 
 #endif

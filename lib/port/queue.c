@@ -11,6 +11,12 @@
 /* A device that takes nothing for this long has no link, and its frames are not worth keeping. */
 #define STUCK_US (100 * GYRE_MS)
 
+/*
+ * A bond goes on taking frames for its other members while one is stuck. It counts as refusing for
+ * as long as we have to drop frames this often.
+ */
+#define BOND_RECOVERY_US GYRE_SEC
+
 void queue_init(struct queue *queue, const struct port *port, uint16_t id)
 {
 	*queue = (struct queue){.port = port,
@@ -18,16 +24,56 @@ void queue_init(struct queue *queue, const struct port *port, uint16_t id)
 				.id = id,
 				.exists = id < port->queues,
 				.interrupt_fd = -1,
-				.stuck_us = NEVER};
-	if (!queue->exists || !port->has_interrupts)
-		return;
-	queue->interrupt_fd = epoll_create1(EPOLL_CLOEXEC);
-	if (rte_eth_dev_rx_intr_ctl_q(port->id, id, queue->interrupt_fd, RTE_INTR_EVENT_ADD, NULL) <
-	    0)
-		queue_destroy(queue);
+				.stuck_us = NEVER,
+				.refusing_since_us = NEVER};
 }
 
-void queue_destroy(struct queue *queue)
+/*
+ * A driver that is short of interrupt vectors gives one to several queues. Only the first of their
+ * workers would be woken, and each would turn the interrupt off for the others.
+ */
+static bool has_own_vector(const struct queue *queue)
+{
+	int fd = rte_eth_dev_rx_intr_ctl_q_get_fd(queue->port_id, queue->id);
+
+	for (uint16_t other = 0; other < queue->port->queues; other++)
+		if (other != queue->id &&
+		    rte_eth_dev_rx_intr_ctl_q_get_fd(queue->port_id, other) == fd)
+			return false;
+	return true;
+}
+
+/* Some drivers hand out a vector and have no way to enable it. TAP's is always on. */
+static bool can_arm(const struct queue *queue)
+{
+	if (!queue->port->is_nic)
+		return true;
+	if (rte_eth_dev_rx_intr_enable(queue->port_id, queue->id) < 0)
+		return false;
+	rte_eth_dev_rx_intr_disable(queue->port_id, queue->id);
+	return true;
+}
+
+static void end_refusal(struct queue *queue)
+{
+	queue->refusing_since_us = NEVER;
+	atomic_store_explicit(&queue->refused_us, 0, memory_order_relaxed);
+}
+
+void queue_open(struct queue *queue)
+{
+	queue->stuck_us = NEVER;
+	end_refusal(queue);
+	if (!queue->exists || !queue->port->has_interrupts || !has_own_vector(queue) ||
+	    !can_arm(queue))
+		return;
+	queue->interrupt_fd = epoll_create1(EPOLL_CLOEXEC);
+	if (rte_eth_dev_rx_intr_ctl_q(queue->port_id, queue->id, queue->interrupt_fd,
+				      RTE_INTR_EVENT_ADD, NULL) < 0)
+		queue_close(queue);
+}
+
+void queue_close(struct queue *queue)
 {
 	if (queue->interrupt_fd < 0)
 		return;
@@ -35,6 +81,31 @@ void queue_destroy(struct queue *queue)
 				  RTE_INTR_EVENT_DEL, NULL);
 	close(queue->interrupt_fd);
 	queue->interrupt_fd = -1;
+}
+
+static void note_refusal(struct queue *queue, bool is_refused, uint64_t now_us)
+{
+	if (!is_refused &&
+	    (!queue->port->is_bond || now_us - queue->dropped_us >= BOND_RECOVERY_US)) {
+		end_refusal(queue);
+	} else if (is_refused) {
+		queue->refusing_since_us = RTE_MIN(queue->refusing_since_us, now_us);
+		atomic_store_explicit(&queue->refused_us, now_us - queue->refusing_since_us,
+				      memory_order_relaxed);
+	}
+}
+
+unsigned int queue_offer(struct queue *queue, struct rte_mbuf **frames, unsigned int count,
+			 uint64_t now_us)
+{
+	unsigned int taken = queue_is_usable(queue)
+				     ? rte_eth_tx_burst(queue->port_id, queue->id, frames, count)
+				     : 0;
+
+	queue->taken += taken;
+	if (unlikely(taken == 0 || queue_is_refusing(queue)) && count > 0)
+		note_refusal(queue, taken == 0, now_us);
+	return taken;
 }
 
 static void drop_all(struct core *core)
@@ -67,15 +138,13 @@ unsigned int queue_transmit(struct queue *queue, struct core *core)
 	struct txq *txq = &core->txq;
 
 	/* A bond sends its LACP frames within a burst, even an empty one. */
-	if ((txq->count == 0 && likely(!queue->port->is_bond)) || !queue->exists)
+	if ((txq->count == 0 && likely(!queue->port->has_lacp)) || !queue->exists)
 		return 0;
-	if (queue->port->offloads.tx_checksum)
+	if (queue->port->offloads.tx_checksum && queue_is_usable(queue))
 		prepare(queue, core);
 
 	uint64_t bytes = frames_bytes(txq->frames, txq->count);
-	unsigned int taken = queue_is_usable(queue) ? rte_eth_tx_burst(queue->port_id, queue->id,
-								       txq->frames, txq->count)
-						    : 0;
+	unsigned int taken = queue_offer(queue, txq->frames, txq->count, core->now_us);
 
 	queue->prepared = txq->count - taken;
 	count_many(&core->counters, COUNT_TX_PACKETS, taken);
@@ -89,27 +158,26 @@ unsigned int queue_transmit(struct queue *queue, struct core *core)
 		taken = txq->count;
 		drop_all(core);
 		queue->prepared = 0;
+		queue->dropped_us = core->now_us;
 		queue->stuck_us = NEVER;
 	}
 	return taken;
 }
 
-void queue_reclaim(const struct queue *queue)
+static bool has_switch(const struct queue *queue)
 {
-	if (queue->exists)
-		rte_eth_tx_done_cleanup(queue->port_id, queue->id, 0);
+	return queue->interrupt_fd >= 0 && queue->port->is_nic && queue_is_usable(queue);
 }
 
-/* TAP's is always on. */
 void queue_arm(const struct queue *queue)
 {
-	if (queue->interrupt_fd >= 0 && queue->port->is_nic)
+	if (has_switch(queue))
 		rte_eth_dev_rx_intr_enable(queue->port_id, queue->id);
 }
 
 void queue_disarm(const struct queue *queue)
 {
-	if (queue->interrupt_fd >= 0 && queue->port->is_nic)
+	if (has_switch(queue))
 		rte_eth_dev_rx_intr_disable(queue->port_id, queue->id);
 }
 

@@ -25,6 +25,10 @@ struct port_settings {
 /* Whether devargs starts with a PCI address; anything else is taken for a vdev. */
 bool port_is_pci(const char *devargs);
 bool port_is_bond(const char *devargs);
+bool port_has_lacp(const char *devargs);
+
+/* Copies the value of ",key=value", cut to fit. Returns whether devargs has the key. */
+bool port_argument(const char *devargs, const char *key, char *value, size_t size);
 
 /* As port_is_pci(), and writes the address as sysfs has it. */
 #define PCI_ADDRESS_SIZE 20

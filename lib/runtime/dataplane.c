@@ -11,7 +11,13 @@
 
 size_t dataplane_memory_bytes(const struct config *config)
 {
-	size_t worker = worker_memory_bytes(config, port_mbufs_planned(&config->device));
+	const char *devargs = config->device.devargs ?: "";
+
+	/* Without hugepages, DPDK keeps each object that a NIC reads within a small page. */
+	bool has_page_per_mbuf = quirks_of(devargs).needs_page_per_mbuf ||
+				 (port_is_nic(devargs) && !eal_wants_hugepages(config));
+	size_t worker =
+		worker_memory_bytes(config, port_mbufs_planned(&config->device), has_page_per_mbuf);
 
 	return RTE_ALIGN_CEIL(DPDK_OWN_BYTES + config->workers * worker, (size_t)1 << 20);
 }
@@ -35,7 +41,8 @@ static int add_worker(struct dataplane *dataplane, unsigned int index, struct er
 			    .offloads = port->offloads,
 			    .queues = port->queues,
 			    .mbufs_held = port_mbufs_held(port),
-			    .takes_chains = port->takes_chains};
+			    .attaches_buffers = port->attaches_buffers,
+			    .is_nic = port->is_nic};
 
 	/* Without hugepages there is one heap, whatever the nodes. */
 	link.placement.socket = rte_eal_has_hugepages()
@@ -52,10 +59,29 @@ static int add_worker(struct dataplane *dataplane, unsigned int index, struct er
 			dataplane_memory_bytes(config) >> 20,
 			rte_eal_has_hugepages() ? "reserve more hugepages or " : "");
 	dataplane->loops[dataplane->loop_count++].worker = worker;
-	return index < port->queues ? port_add_queue(port, index, worker->core.packets, error) : 0;
+	return 0;
 }
 
+/* A worker's addresses include the link-local one that it has made. */
 static int start_port(struct dataplane *dataplane, struct error *error)
+{
+	const struct net_settings *net = &dataplane->loops[0].worker->host.net.settings;
+	struct port *port = &dataplane->port;
+	struct port_users users = {.steering = &dataplane->crew.steering,
+				   .addresses = net->addresses,
+				   .address_count = net->address_count};
+	int err = alerts_subscribe(&dataplane->alerts, port, error);
+
+	for (unsigned int i = 0; i < port->queues; i++)
+		users.pools[i] = dataplane->loops[i].worker->core.packets;
+	if (err < 0 || (err = port_start(port, &users, error)) < 0)
+		return err;
+	dataplane->link = port_link_state(port);
+	atomic_store(&dataplane->crew.link_mbps, dataplane->link.mbps);
+	return 0;
+}
+
+static int open_port(struct dataplane *dataplane, struct error *error)
 {
 	const struct config *config = dataplane->crew.config;
 	struct port *port = &dataplane->port;
@@ -74,15 +100,7 @@ static int start_port(struct dataplane *dataplane, struct error *error)
 	crew_steer(&dataplane->crew, rss_steering_entries(&dataplane->port.rss));
 	for (unsigned int i = 0; err == 0 && i < config->workers; i++)
 		err = add_worker(dataplane, i, error);
-	if (err < 0 || (err = port_start(port, &dataplane->crew.steering, &wish, error)) < 0)
-		return err;
-
-	/* Only a device that has started can tell. A copy is better than a buffer held for ever. */
-	for (unsigned int i = 0; i < port->queues && !port_lets_go(port); i++)
-		dataplane->loops[i].worker->host.net.tcp.attach_buffers = false;
-	dataplane->link_is_up = port_link_is_up(port);
-	atomic_store(&dataplane->crew.link_mbps, port_link_mbps(port));
-	return 0;
+	return err;
 }
 
 static int start_dpdk(struct dataplane *dataplane, struct error *error)
@@ -96,6 +114,8 @@ static int start_dpdk(struct dataplane *dataplane, struct error *error)
 	if (err < 0)
 		return err;
 	err = eal_start(config, &dataplane->cpus, bytes, error);
+	if (err == 0)
+		err = open_port(dataplane, error);
 	if (err == 0)
 		err = start_port(dataplane, error);
 	if (err < 0 && !obstacles_explain(&obstacles, err, error))
@@ -131,6 +151,7 @@ static void launch(struct dataplane *dataplane, unsigned int index)
 	unsigned int lcore = FIRST_WORKER_LCORE + index;
 
 	queue_init(&loop->queue, &dataplane->port, index);
+	queue_open(&loop->queue);
 	loop->shares_cpu = cpus_is_shared(cpus, lcore, cpus->lcores);
 	loop->shares_with_worker =
 		cpus_is_shared(cpus, lcore, FIRST_WORKER_LCORE + dataplane->loop_count);
@@ -160,13 +181,22 @@ int dataplane_start(struct dataplane *dataplane, const struct config *config,
 	return err;
 }
 
+const char *dataplane_why_not_healthy(const struct dataplane *dataplane)
+{
+	return dataplane->stuck[0] ? dataplane->stuck : atomic_load(&dataplane->device_fault);
+}
+
 const char *dataplane_why_not_ready(const struct dataplane *dataplane)
 {
+	const char *fault = atomic_load(&dataplane->device_fault);
+
+	if (fault)
+		return fault;
 	if (roster_phase(&dataplane->crew.roster) >= PHASE_DRAINING)
 		return "draining";
 	if (!dataplane->is_ready)
 		return "starting";
-	return dataplane->port.is_nic && !dataplane->link_is_up ? "the link is down" : NULL;
+	return dataplane->port.is_nic && !dataplane->link.is_up ? "the link is down" : NULL;
 }
 
 /*
@@ -177,17 +207,19 @@ void dataplane_close(struct dataplane *dataplane, FILE *out)
 {
 	for (unsigned int i = 0; i < dataplane->loop_count; i++) {
 		rte_eal_wait_lcore(FIRST_WORKER_LCORE + i);
-		if (dataplane->loops[i].queue.port)
-			queue_destroy(&dataplane->loops[i].queue);
+		if (dataplane->loops[i].queue.port && !dataplane->port.is_down)
+			queue_close(&dataplane->loops[i].queue);
 	}
 	for (unsigned int i = 0; i < dataplane->crew.config->pool_count; i++)
 		pool_stop_threads(&dataplane->crew.pools[i]);
 	if (dataplane->has_port)
 		port_close(&dataplane->port);
-	for (unsigned int i = 0; i < dataplane->loop_count; i++) {
+
+	/* A port that is down keeps whatever was in its rings. */
+	for (unsigned int i = 0; i < dataplane->loop_count && !dataplane->port.is_down; i++) {
 		struct gyre_worker *worker = dataplane->loops[i].worker;
 
-		worker->lost_packets = dataplane->has_port && port_keeps_mbufs(&dataplane->port);
+		worker->lost_packets = dataplane->port.quirks.miscounts_mbufs_at_stop;
 		worker_report_leaks(worker, out);
 	}
 	crew_destroy(&dataplane->crew);

@@ -2,6 +2,7 @@
 #ifndef GYRE_RUNTIME_DATAPLANE_H
 #define GYRE_RUNTIME_DATAPLANE_H
 
+#include "port/alerts.h"
 #include "runtime/cpus.h"
 #include "runtime/loop.h"
 
@@ -10,8 +11,10 @@ struct dataplane {
 	struct cpu_plan cpus;
 	struct port port;
 	bool has_port;
-	bool link_is_up;	    /* when the control thread last looked */
-	uint64_t members_up;	    /* likewise */
+	struct alerts alerts;
+	struct link_state link;		  /* when the control thread last looked */
+	const char *_Atomic device_fault; /* why it can't carry traffic now, or NULL */
+	atomic_uint restarts;
 	uint64_t announce_again_us; /* or 0 */
 	bool is_ready;		    /* it has said so */
 	time_t started_s;
@@ -26,6 +29,9 @@ size_t dataplane_memory_bytes(const struct config *config);
 /* dataplane starts zeroed. On success the workers are starting on their lcores. */
 int dataplane_start(struct dataplane *dataplane, const struct config *config,
 		    const struct gyre_service *service, struct error *error);
+
+/* NULL if it is in working order. */
+const char *dataplane_why_not_healthy(const struct dataplane *dataplane);
 
 /* NULL if it should be sent traffic. */
 const char *dataplane_why_not_ready(const struct dataplane *dataplane);

@@ -10,12 +10,15 @@
 #define SPIN_US 250
 #define MIN_NAP_US 20
 #define MAX_SLEEP_US (60 * GYRE_SEC)
-#define RECLAIM_INTERVAL_US 100
+
+/* A NIC's interrupt can be lost, as when its driver rewrites the mask on another thread. */
+#define MAX_NIC_SLEEP_US (100 * GYRE_MS)
+
 #define TIMER_SLACK_NS 1000
 
-void loop_abandon(struct loop *loop)
+void loop_command(struct loop *loop, enum loop_order order)
 {
-	atomic_store(&loop->is_abandoned, true);
+	atomic_store(&loop->order, order);
 	doorbell_ring(&loop->worker->core.inbox->bell);
 }
 
@@ -55,25 +58,31 @@ static unsigned int step(struct loop *loop, struct clock *clock)
 	struct rte_mbuf *frames[BURST];
 	unsigned int count =
 		likely(worker->core.phase != PHASE_ENDED) ? queue_receive(&loop->queue, frames) : 0;
+	unsigned int work;
 
 	pulse_beat(&loop->pulse, clock_read(clock));
-	if (unlikely(probes_are_set(&loop->probes)))
-		return probed_step(loop, frames, count, clock->now_us);
-
-	unsigned int work = worker_turn(worker, frames, count, clock->now_us);
-
-	return work + queue_transmit(&loop->queue, &worker->core);
+	if (unlikely(probes_are_set(&loop->probes))) {
+		work = probed_step(loop, frames, count, clock->now_us);
+	} else {
+		work = worker_turn(worker, frames, count, clock->now_us);
+		work += queue_transmit(&loop->queue, &worker->core);
+	}
+	if (unlikely(clock->now_us >= loop->flush.due_us))
+		flush_step(&loop->flush, &loop->queue, &worker->core);
+	return work;
 }
 
 /* Without an interrupt, naps grow with the silence, so a pause costs a fraction of its length. */
 static uint64_t sleep_us(const struct loop *loop, uint64_t now_us, uint64_t idle_us)
 {
 	const struct core *core = &loop->worker->core;
-	uint64_t limit_us = MAX_SLEEP_US;
+	uint64_t limit_us =
+		loop->queue.exists && loop->queue.port->is_nic ? MAX_NIC_SLEEP_US : MAX_SLEEP_US;
 
 	if (loop->queue.exists && (loop->queue.interrupt_fd < 0 || core->txq.count > 0))
 		limit_us = RTE_MIN(RTE_MAX(idle_us / 4, (uint64_t)MIN_NAP_US),
 				   loop->queue.port->max_nap_us);
+	limit_us = RTE_MIN(limit_us, flush_sleep_us(&loop->flush, &loop->queue, core, idle_us));
 	return core->wheel.next_us > now_us ? RTE_MIN(core->wheel.next_us - now_us, limit_us) : 0;
 }
 
@@ -85,14 +94,20 @@ static bool is_over(const struct loop *loop)
 	return core->phase == PHASE_ENDED && (core->txq.count == 0 || !loop->queue.exists);
 }
 
-/* While someone here waits; and once after any work, for the buffers of other workers. */
-static bool wants_reclaim(const struct loop *loop, uint64_t busy_us, uint64_t reclaimed_us)
+/* Returns false if the loop is abandoned. */
+static bool wait_until_released(struct loop *loop)
 {
-	const struct core *core = &loop->worker->core;
+	struct doorbell *bell = &loop->worker->core.inbox->bell;
+	int order = LOOP_PAUSE;
 
-	if (!list_is_empty(&core->rooms.wanted))
-		return core->now_us - reclaimed_us >= RECLAIM_INTERVAL_US;
-	return reclaimed_us <= busy_us && core->now_us - busy_us >= SPIN_US;
+	pulse_rest(&loop->pulse);
+	atomic_compare_exchange_strong(&loop->order, &order, LOOP_PAUSED);
+	doorbell_ring(&loop->worker->crew->roster.control_bell);
+	for (doorbell_arm(bell); (order = atomic_load(&loop->order)) == LOOP_PAUSED;
+	     doorbell_arm(bell))
+		doorbell_wait(bell);
+	doorbell_disarm(bell);
+	return order != LOOP_ABANDON;
 }
 
 /* A service core without jobs sleeps, and has no use for the CPU. */
@@ -111,7 +126,7 @@ static bool should_yield(const struct loop *loop)
 static void run(struct loop *loop, struct clock *clock)
 {
 	struct doorbell *bell = &loop->worker->core.inbox->bell;
-	uint64_t busy_us = clock->now_us, reclaimed_us = 0;
+	uint64_t busy_us = clock->now_us;
 
 	for (;;) {
 		bool is_sleepy = loop->queue.port->sleeps && !loop->worker->poll &&
@@ -121,15 +136,13 @@ static void run(struct loop *loop, struct clock *clock)
 			doorbell_arm(bell);
 			queue_arm(&loop->queue);
 		}
-		if (atomic_load_explicit(&loop->is_abandoned, memory_order_relaxed))
-			return;
-		if (step(loop, clock) > 0) {
+		if (unlikely(atomic_load_explicit(&loop->order, memory_order_relaxed) != LOOP_GO)) {
+			if (!wait_until_released(loop))
+				return;
+		} else if (step(loop, clock) > 0) {
 			busy_us = clock->now_us;
 		} else if (is_over(loop)) {
 			return;
-		} else if (wants_reclaim(loop, busy_us, reclaimed_us)) {
-			queue_reclaim(&loop->queue);
-			reclaimed_us = clock->now_us;
 		} else if (is_sleepy) {
 			pulse_rest(&loop->pulse);
 			queue_sleep(&loop->queue, bell,

@@ -3,7 +3,7 @@
 #define GYRE_RUNTIME_LOOP_H
 
 #include "base/pulse.h"
-#include "port/queue.h"
+#include "port/flush.h"
 #include "runtime/probe.h"
 #include "runtime/worker.h"
 
@@ -14,15 +14,24 @@ enum loop_stage {
 	LOOP_ENDED,
 };
 
+/* What the control thread wants of the loop. */
+enum loop_order {
+	LOOP_GO,
+	LOOP_PAUSE,
+	LOOP_PAUSED,  /* the loop's answer to that; it now touches nothing until it may go */
+	LOOP_ABANDON, /* leave the device alone, whatever is unfinished */
+};
+
 struct loop {
 	alignas(RTE_CACHE_LINE_SIZE) struct pulse pulse;
 	struct gyre_worker *worker;
 	struct queue queue;
+	struct flush flush;
 	bool shares_cpu; /* with another pinned thread */
 	bool shares_with_worker;
-	atomic_bool is_abandoned; /* leave the device alone, whatever is unfinished */
-	atomic_int stage;	  /* the loop writes this, and rings the control bell */
-	int start_error;	  /* on_worker_start's, once past LOOP_STARTING */
+	atomic_int order;
+	atomic_int stage; /* the loop writes this, and rings the control bell */
+	int start_error;  /* on_worker_start's, once past LOOP_STARTING */
 	struct probes probes;
 };
 
@@ -30,6 +39,6 @@ struct loop {
 int loop_run(void *loop);
 
 /* From the control thread. */
-void loop_abandon(struct loop *loop);
+void loop_command(struct loop *loop, enum loop_order order);
 
 #endif

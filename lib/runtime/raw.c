@@ -1,6 +1,7 @@
 /* Frames that go round the stack, in both directions, and what a program needs to write them. */
 #include "net/internal.h"
 #include "runtime/worker.h"
+#include "wire/ether.h"
 
 _Static_assert(GYRE_RAW_IN_PLACE_MAX <= RTE_MBUF_DEFAULT_DATAROOM, "a frame must fit one mbuf");
 
@@ -47,6 +48,19 @@ static size_t longest_frame(const struct gyre_worker *worker)
 	return gyre_raw_mtu(worker) + RTE_ETHER_HDR_LEN + sizeof(struct rte_vlan_hdr);
 }
 
+/*
+ * A NIC pads a short frame on the wire in any case. Given less than 19 bytes, mlx5 never takes the
+ * frame, and i40e's hardware stops the queue.
+ */
+static void pad(const struct gyre_worker *worker, struct rte_mbuf *frame)
+{
+	if (unlikely(frame->pkt_len < MIN_FRAME_BYTES) && worker->is_on_nic) {
+		uint16_t missing = MIN_FRAME_BYTES - frame->pkt_len;
+
+		memset(rte_pktmbuf_append(frame, missing), 0, missing);
+	}
+}
+
 static int check_room(struct gyre_worker *worker, size_t count)
 {
 	struct core *core = &worker->core;
@@ -76,6 +90,7 @@ int gyre_raw_send(struct gyre_worker *worker, const void *frame, size_t len)
 		rte_pktmbuf_free(mbuf);
 		return -ENOBUFS;
 	}
+	pad(worker, mbuf);
 	txq_push(&core->txq, mbuf);
 	return 0;
 }
@@ -102,6 +117,7 @@ int gyre_raw_send_in_place(struct gyre_worker *worker, struct iovec *frames, siz
 		struct rte_mbuf *mbuf = mbufs[i];
 
 		mbuf->pkt_len = mbuf->data_len = frames[i].iov_len;
+		pad(worker, mbuf);
 		frames[i].iov_base = rte_pktmbuf_mtod(mbuf, void *);
 	}
 	txq->count += count;

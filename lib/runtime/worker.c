@@ -77,11 +77,12 @@ static struct host_plan plan_host(const struct config *config)
 	};
 }
 
-size_t worker_memory_bytes(const struct config *config, size_t device_mbufs)
+size_t worker_memory_bytes(const struct config *config, size_t device_mbufs, bool has_page_per_mbuf)
 {
 	struct host_plan plan = plan_host(config);
 	size_t bytes = sizeof(struct gyre_worker) + host_memory_bytes(&plan) +
-		       mempool_memory_bytes_for_packets(packet_count(config, device_mbufs)) +
+		       mempool_memory_bytes_for_packets(packet_count(config, device_mbufs),
+							has_page_per_mbuf) +
 		       timers_memory_bytes(config->memory.timers) +
 		       waits_memory_bytes(config->memory.timers) +
 		       mailer_memory_bytes(config->workers, config->memory.mail) +
@@ -104,6 +105,7 @@ static int init(struct gyre_worker *worker, const struct link *link)
 	core->placement = link->placement;
 	core->packets =
 		mempool_create_for_packets(link->placement, packet_count(config, link->mbufs_held));
+	list_init(&core->attachments);
 	rooms_init(&core->rooms);
 	wheel_init(&core->wheel);
 	txq_advance(&core->txq, 0);
@@ -125,7 +127,7 @@ static int init(struct gyre_worker *worker, const struct link *link)
 		plan.net.offloads.tx_checksum = false;
 		plan.net.offloads.tso_mbufs = 0;
 	}
-	plan.net.attach_buffers = link->takes_chains;
+	plan.net.attach_buffers = link->attaches_buffers;
 	memcpy(plan.net.secret, crew->secret, sizeof(plan.net.secret));
 	if (host_init(&worker->host, core, worker->lanes, &plan) < 0 ||
 	    mailer_init(&worker->mailer, &crew->office, worker->index, core,
@@ -147,6 +149,7 @@ struct gyre_worker *worker_create(struct crew *crew, unsigned int index, const s
 		return NULL;
 	worker->crew = crew;
 	worker->index = index;
+	worker->is_on_nic = link->is_nic;
 	worker->settings = crew->config->program;
 	worker->lane_count = crew->config->pool_count;
 	if (init(worker, link) < 0) {

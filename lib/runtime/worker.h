@@ -34,7 +34,8 @@ struct link {
 	struct offloads offloads;
 	unsigned int queues;
 	size_t mbufs_held;
-	bool takes_chains;
+	bool attaches_buffers;
+	bool is_nic;
 };
 
 struct gyre_worker {
@@ -42,9 +43,10 @@ struct gyre_worker {
 	struct crew *crew;
 	unsigned int index;
 	unsigned int lane_count;
-	bool has_started;   /* on_worker_start succeeded */
-	bool is_quiet;	    /* the roster does not count it as busy in this phase */
-	bool lost_packets;  /* to a driver that keeps them, so they can't be counted */
+	bool has_started;  /* on_worker_start succeeded */
+	bool is_quiet;	   /* the roster does not count it as busy in this phase */
+	bool lost_packets; /* to a driver that keeps them or frees them twice */
+	bool is_on_nic;
 	bool was_busy;	    /* in the last turn */
 	bool carries_first; /* in this turn */
 	void *state;
@@ -72,7 +74,8 @@ void crew_steer(struct crew *crew, unsigned int entries);
 /* NULL if memory runs out. */
 struct gyre_worker *worker_create(struct crew *crew, unsigned int index, const struct link *link);
 void worker_destroy(struct gyre_worker *worker);
-size_t worker_memory_bytes(const struct config *config, size_t device_mbufs);
+size_t worker_memory_bytes(const struct config *config, size_t device_mbufs,
+			   bool has_page_per_mbuf);
 
 /* Runs on_worker_start and returns its result. A failure stops the service. */
 int worker_start(struct gyre_worker *worker, uint64_t now_us);

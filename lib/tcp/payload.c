@@ -1,4 +1,5 @@
 /* Turning ranges into the mbufs of one segment, with as little copying as the device allows. */
+#include "base/attach.h"
 #include "tcp/internal.h"
 
 /* The most that i40e and ice take. */
@@ -30,10 +31,11 @@ static bool add(const struct tcp_context *tcp, struct rte_mbuf *chain, struct ra
 {
 	struct rte_mempool *packets = tcp->store->packets;
 
-	if (!tcp->attach_buffers || !may_attach(chain, range, len))
+	if (!tcp->attachments || !may_attach(chain, range, len))
 		return mbuf_append(chain, packets, range->data, range->len);
 
-	struct rte_mbuf *attached = buf_to_packet(range->buf, range->data, range->len, packets);
+	struct rte_mbuf *attached =
+		attach_buffer(tcp->attachments, packets, range->buf, range->data, range->len);
 
 	return attached && rte_pktmbuf_chain(chain, attached) == 0;
 }

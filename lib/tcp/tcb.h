@@ -111,7 +111,7 @@ struct tcp_context {
 	struct tcp_settings settings;
 	struct counters *counters;
 	struct range_store *store;
-	bool attach_buffers; /* the device takes chains, so a gyre_buf need not be copied */
+	struct list *attachments; /* NULL if the device needs a gyre_buf copied */
 
 	int32_t receive_free; /* of the receive budget, in mbufs; negative while some are on loan */
 	int32_t receive_half;

@@ -14,6 +14,22 @@ struct ndp {
 	bool has_mac;
 };
 
+static const struct ip_addr ndp_all_nodes = {.bytes = {0xff, 0x02, [15] = 1}};
+
+/* RFC 4291 2.7.1. */
+static inline struct ip_addr ndp_solicited_node(const struct ip_addr *ip)
+{
+	return (struct ip_addr){
+		.bytes = {0xff, 0x02, [11] = 1, 0xff, ip->bytes[13], ip->bytes[14], ip->bytes[15]}};
+}
+
+/* RFC 2464 7. */
+static inline struct rte_ether_addr ndp_multicast_mac(const struct ip_addr *ip)
+{
+	return (struct rte_ether_addr){
+		{0x33, 0x33, ip->bytes[12], ip->bytes[13], ip->bytes[14], ip->bytes[15]}};
+}
+
 /* type is ND_NEIGHBOR_SOLICIT or ND_NEIGHBOR_ADVERT. */
 enum drop ndp_parse(const struct packet *packet, uint8_t type, struct ndp *ndp);
 void ndp_push(struct rte_mbuf *mbuf, uint8_t type, const struct ndp *ndp);

@@ -51,7 +51,7 @@ static void start_host(struct trial *trial, unsigned int index, struct random *r
 	memory->receive_packets = setup->receive_packets ?: memory->receive_packets;
 	memory->message_buffers = setup->message_buffers ?: memory->message_buffers;
 	memory->shared_buffers = setup->shared_buffers ?: memory->shared_buffers;
-	station->node.link.takes_chains = setup->takes_chains;
+	station->node.link.attaches_buffers = setup->takes_chains;
 	station->node.link.offloads = setup->offloads;
 	station->node.link.mbufs_held += TXQ_DATA_FRAMES * setup->offloads.tso_mbufs;
 	station->node.link.queues = setup->queues;

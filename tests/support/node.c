@@ -61,7 +61,7 @@ void node_configure(struct node *node, const char *const *settings)
 			 .placement.socket = SOCKET_ID_ANY,
 			 .queues = 1,
 			 .mbufs_held = 1024,
-			 .takes_chains = true},
+			 .attaches_buffers = true},
 	};
 	RTE_VERIFY(config_load(&node->config, &node->service, argc, argv, stdout, stderr) ==
 		   CONFIG_RUN);
@@ -123,7 +123,7 @@ size_t worker_take_frame(struct gyre_worker *worker, void *bytes, size_t capacit
 
 	if (txq->count == 0 || !exchange_has_queue(&worker->exchange))
 		return 0;
-	RTE_VERIFY(txq->frames[0]->nb_segs == 1 || worker->host.net.tcp.attach_buffers);
+	RTE_VERIFY(txq->frames[0]->nb_segs == 1 || worker->host.net.tcp.attachments);
 	return nic_take_frame(txq, &worker->host.net.offloads, bytes, capacity);
 }
 

@@ -57,7 +57,7 @@ void rig_init(void)
 		struct node *node = &recycled[i].node;
 
 		node_configure(node, variants[i]);
-		node->link.takes_chains = i % 2 == 0;
+		node->link.attaches_buffers = i % 2 == 0;
 		node->service.on_worker_start = program_start;
 		node_create(node, 1);
 		fragments_destroy(&node->worker->host.net);

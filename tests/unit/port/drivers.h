@@ -1,7 +1,8 @@
-/* What each profile's driver declares, and a negotiation with one of them. */
+/* A negotiation with one of the profiles' drivers. */
 #ifndef GYRE_TESTS_PORT_DRIVERS_H
 #define GYRE_TESTS_PORT_DRIVERS_H
 
+#include "nic/declared.h"
 #include "port/fit.h"
 
 #include <setjmp.h>
@@ -10,25 +11,6 @@
 #include <cmocka.h>
 
 #define TEST(name) static void name(void **state __attribute__((unused)))
-
-enum driver {
-	IXGBE,
-	I40E,
-	ICE,
-	ICE_SAFE_MODE,
-	MLX5,
-	ENA,
-	VIRTIO,	     /* the host offers everything */
-	VIRTIO_BARE, /* it offers nothing */
-	EM,
-	IGB,
-	NICS,
-	XDP = NICS,
-	TAP,
-	PCAP,
-	MEMIF,
-	DRIVERS
-};
 
 /* A test changes info, settings and wish, and then calls fit(). */
 struct trial {

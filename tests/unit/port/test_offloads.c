@@ -7,7 +7,11 @@
 enum { RX_SUM = 1, TX_SUM = 2, TSO = 4, VLAN = 8, WAKES = 16, ALL = 31 };
 
 static const unsigned int usable[DRIVERS] = {
-	[IXGBE] = ALL,
+	[IXGBE] = ALL & ~WAKES,
+	[IXGBE_VF] = ALL & ~WAKES,
+	[IAVF] = ALL,
+	[GVE] = TX_SUM | WAKES,
+	[VMXNET3] = ALL,
 	[I40E] = ALL,
 	[ICE] = ALL,
 	[ICE_SAFE_MODE] = VLAN | WAKES,

@@ -6,7 +6,8 @@
 TEST(each_driver_carries_its_largest_mtu_and_names_it_when_asked_for_more)
 {
 	static const uint16_t lower[DRIVERS] = {
-		[VIRTIO_BARE] = 2030, [XDP] = 1774, [TAP] = 1504, [MEMIF] = 1500};
+		[GVE] = 1460, [VMXNET3] = 9000, [VIRTIO_BARE] = 2030,
+		[XDP] = 1774, [TAP] = 1504,	[MEMIF] = 1500};
 
 	for (enum driver driver = 0; driver < DRIVERS; driver++) {
 		struct trial *trial = trial_of(driver);
@@ -28,6 +29,8 @@ TEST(a_nic_scatters_only_what_does_not_fit_one_mbuf)
 	for (enum driver driver = 0; driver < NICS; driver++) {
 		struct trial *trial = trial_of(driver);
 
+		if (driver == GVE)
+			continue;
 		trial->wish.mtu = 2030;
 		assert_false(fit(trial)->rx_flags & RTE_ETH_RX_OFFLOAD_SCATTER);
 		trial->wish.mtu++;
@@ -36,24 +39,29 @@ TEST(a_nic_scatters_only_what_does_not_fit_one_mbuf)
 	}
 }
 
-TEST(only_af_xdp_takes_no_chains)
+TEST(only_af_xdp_and_gve_get_no_chains)
 {
 	for (enum driver driver = 0; driver < DRIVERS; driver++) {
 		const struct port *port = fit(trial_of(driver));
 
-		assert_int_equal(port->takes_chains, driver != XDP);
+		assert_int_equal(port->takes_chains, driver != XDP && driver != GVE);
 		assert_int_equal(!!(port->tx_flags & RTE_ETH_TX_OFFLOAD_MULTI_SEGS),
-				 driver != XDP && driver != PCAP);
+				 port->takes_chains && driver != PCAP);
 	}
 }
 
 TEST(each_worker_has_a_queue_as_far_as_the_driver_has_real_ones)
 {
 	const uint16_t of_twelve[DRIVERS] = {
-		[IXGBE] = 12, [I40E] = 12, [ICE] = 12,	 [ICE_SAFE_MODE] = 12,
-		[MLX5] = 12,  [ENA] = 8,   [VIRTIO] = 2, [VIRTIO_BARE] = 1,
-		[EM] = 1,     [IGB] = 8,   [XDP] = 1,	 [TAP] = RTE_MIN(12, RTE_MP_MAX_FD_NUM / 2),
-		[PCAP] = 1,   [MEMIF] = 1};
+		[IXGBE] = 12,	[I40E] = 12,
+		[ICE] = 12,	[ICE_SAFE_MODE] = 12,
+		[MLX5] = 12,	[ENA] = 8,
+		[VIRTIO] = 2,	[VIRTIO_BARE] = 1,
+		[EM] = 1,	[IGB] = 8,
+		[XDP] = 1,	[TAP] = RTE_MIN(12, RTE_MP_MAX_FD_NUM / 2),
+		[PCAP] = 1,	[MEMIF] = 1,
+		[IXGBE_VF] = 4, [IAVF] = 12,
+		[GVE] = 4,	[VMXNET3] = 8};
 
 	for (enum driver driver = 0; driver < DRIVERS; driver++) {
 		struct trial *trial = trial_of(driver);
@@ -63,6 +71,21 @@ TEST(each_worker_has_a_queue_as_far_as_the_driver_has_real_ones)
 		trial->wish.workers = 1;
 		assert_int_equal(fit(trial)->queues, 1);
 	}
+}
+
+TEST(vmxnet3_gets_a_power_of_two_of_queues)
+{
+	struct trial *trial = trial_of(VMXNET3);
+
+	trial->wish.workers = 7;
+	assert_int_equal(fit(trial)->queues, 4);
+}
+
+TEST(buffers_are_copied_for_a_driver_that_frees_frames_on_its_own_thread)
+{
+	assert_true(fit(trial_of(I40E))->attaches_buffers);
+	assert_false(fit(trial_of(VIRTIO))->attaches_buffers);
+	assert_false(fit(trial_of_bond(I40E))->attaches_buffers);
 }
 
 TEST(a_number_of_queues_that_is_given_is_used_or_refused)
@@ -88,7 +111,9 @@ TEST(every_ring_size_that_the_configuration_allows_is_made_to_fit)
 		for (unsigned int size = 64; size <= 32768; size += 28) {
 			trial->settings.rx_descriptors = size;
 			trial->settings.tx_descriptors = 32768 + 64 - size;
-			assert_in_range(fit(trial)->rx_descriptors, 64, RTE_MAX(size, 128U));
+			assert_in_range(
+				fit(trial)->rx_descriptors, 64,
+				RTE_MAX(size, (unsigned int)trial->info.rx_desc_lim.nb_min));
 		}
 	}
 }
@@ -130,8 +155,11 @@ int run_shape_tests(void)
 		cmocka_unit_test(
 			each_driver_carries_its_largest_mtu_and_names_it_when_asked_for_more),
 		cmocka_unit_test(a_nic_scatters_only_what_does_not_fit_one_mbuf),
-		cmocka_unit_test(only_af_xdp_takes_no_chains),
+		cmocka_unit_test(only_af_xdp_and_gve_get_no_chains),
 		cmocka_unit_test(each_worker_has_a_queue_as_far_as_the_driver_has_real_ones),
+		cmocka_unit_test(vmxnet3_gets_a_power_of_two_of_queues),
+		cmocka_unit_test(
+			buffers_are_copied_for_a_driver_that_frees_frames_on_its_own_thread),
 		cmocka_unit_test(a_number_of_queues_that_is_given_is_used_or_refused),
 		cmocka_unit_test(every_ring_size_that_the_configuration_allows_is_made_to_fit),
 		cmocka_unit_test(a_ring_is_the_nearest_power_of_two_below_that_the_driver_allows),

@@ -8,8 +8,8 @@
 	 RTE_ETH_RSS_NONFRAG_IPV6_TCP | RTE_ETH_RSS_NONFRAG_IPV6_UDP)
 
 static const uint16_t table_sizes[DRIVERS] = {
-	[IXGBE] = 128, [I40E] = 512,   [ICE] = 512, [MLX5] = 512,
-	[ENA] = 128,   [VIRTIO] = 128, [IGB] = 128};
+	[IXGBE] = 128,	[I40E] = 512, [ICE] = 512,     [MLX5] = 512, [ENA] = 128,
+	[VIRTIO] = 128, [IGB] = 128,  [IXGBE_VF] = 64, [IAVF] = 64};
 
 TEST(rss_is_used_where_it_is_real_wanted_and_of_use)
 {
@@ -18,7 +18,7 @@ TEST(rss_is_used_where_it_is_real_wanted_and_of_use)
 
 		assert_int_equal(fit(trial)->rss.table_size, table_sizes[driver]);
 		assert_int_equal(trial->conf.rx_adv_conf.rss_conf.rss_hf & TCP_AND_UDP,
-				 table_sizes[driver] ? TCP_AND_UDP : 0);
+				 table_sizes[driver] || driver == VMXNET3 ? TCP_AND_UDP : 0);
 		trial->settings.rss = false;
 		assert_int_equal(fit(trial)->rss.table_size, 0);
 		assert_int_equal(trial->conf.rxmode.mq_mode, RTE_ETH_MQ_RX_NONE);

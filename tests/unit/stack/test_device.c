@@ -102,14 +102,18 @@ TEST(a_frame_that_the_driver_refuses_is_freed_and_counted_and_the_rest_go)
 	assert_int_equal(dropped(TX_REFUSED), 1);
 }
 
-/* Stands in for DPDK's, since the ring driver has none. A NIC frees nothing until it is asked. */
-int rte_eth_tx_done_cleanup(__rte_unused uint16_t port_id, __rte_unused uint16_t queue_id,
-			    __rte_unused uint32_t free_cnt)
-{
-	int count = 0;
+static struct rte_mbuf *kept[64];
 
-	for (struct rte_mbuf *mbuf; rte_ring_dequeue(ring, (void **)&mbuf) == 0; count++)
-		rte_pktmbuf_free(mbuf);
+/* As Intel's drivers do, it frees a frame only when a later one takes its place in the ring. */
+static uint16_t keep_until_replaced(__rte_unused void *queue, struct rte_mbuf **frames,
+				    uint16_t count)
+{
+	static unsigned int next;
+
+	for (uint16_t i = 0; i < count; i++, next = (next + 1) % RTE_DIM(kept)) {
+		rte_pktmbuf_free(kept[next]);
+		kept[next] = frames[i];
+	}
 	return count;
 }
 
@@ -130,7 +134,7 @@ static int wait_for_a_buffer(struct gyre_worker *worker, __rte_unused void *arg)
 	return gyre_timer_once(worker, 30 * GYRE_SEC, end_loop, "deadline", NULL);
 }
 
-TEST(buffers_that_only_sent_frames_hold_are_reclaimed_by_an_idle_loop)
+TEST(buffers_that_only_sent_frames_hold_are_pushed_out_by_fillers)
 {
 	struct gyre_buf *buf, *others[64];
 	size_t count = 0;
@@ -139,6 +143,11 @@ TEST(buffers_that_only_sent_frames_hold_are_reclaimed_by_an_idle_loop)
 	start();
 	establish();
 	start_device();
+
+	eth_tx_burst_t real_burst = rte_eth_fp_ops[port.id].tx_pkt_burst;
+
+	rte_eth_fp_ops[port.id].tx_pkt_burst = keep_until_replaced;
+	port.tx_descriptors = RTE_DIM(kept);
 	assert_int_equal(gyre_buf_alloc(node.worker, GYRE_BUF_MAX, &buf), 0);
 	while (gyre_buf_alloc(node.worker, GYRE_BUF_MAX, &others[count]) == 0)
 		assert_true(++count < RTE_DIM(others));
@@ -156,7 +165,9 @@ TEST(buffers_that_only_sent_frames_hold_are_reclaimed_by_an_idle_loop)
 	assert_string_equal(program.log, "room(0) deadline(ECANCELED)");
 	while (count > 0)
 		gyre_buf_unref(others[--count]);
-	rte_eth_tx_done_cleanup(port.id, 0, 0);
+	assert_int_equal(counted(TX_FILLERS), RTE_DIM(kept));
+	rte_pktmbuf_free_bulk(kept, RTE_DIM(kept));
+	rte_eth_fp_ops[port.id].tx_pkt_burst = real_burst;
 }
 
 TEST_EACH_FAMILY(answers_that_find_the_transmit_queue_full_are_freed_and_counted)

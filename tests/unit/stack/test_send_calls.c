@@ -194,7 +194,7 @@ TEST(a_segment_that_runs_out_of_mbufs_half_way_is_built_again)
 TEST(a_device_without_chains_gets_copies_of_buffers)
 {
 	start();
-	node.link.takes_chains = node.worker->host.net.tcp.attach_buffers = false;
+	node.worker->host.net.tcp.attachments = NULL;
 	establish();
 	send_mixed_pieces();
 }

@@ -1,0 +1,76 @@
+/* Subscribing to a device's events, and looking for the faults that raise none. */
+
+/* rte_dev_event_callback_register() is stable only from DPDK 23.11. */
+#define ALLOW_EXPERIMENTAL_API
+
+#include "port/alerts.h"
+
+#include <rte_dev.h>
+#include <rte_timer.h>
+
+static const enum rte_eth_event_type events[] = {
+	RTE_ETH_EVENT_INTR_RESET, RTE_ETH_EVENT_INTR_RMV, RTE_ETH_EVENT_ERR_RECOVERING,
+	RTE_ETH_EVENT_RECOVERY_SUCCESS, RTE_ETH_EVENT_RECOVERY_FAILED};
+
+/* A bond outlives a member that has gone. */
+static int on_port_event(uint16_t id, enum rte_eth_event_type event, void *arg,
+			 __rte_unused void *result)
+{
+	struct alerts *alerts = arg;
+
+	if (event == RTE_ETH_EVENT_INTR_RESET)
+		atomic_store(&alerts->wants_reset[id], true);
+	else if (event == RTE_ETH_EVENT_ERR_RECOVERING || event == RTE_ETH_EVENT_RECOVERY_SUCCESS)
+		atomic_store(&alerts->is_recovering, event == RTE_ETH_EVENT_ERR_RECOVERING);
+	else if (id == alerts->port->id)
+		atomic_store(&alerts->is_gone, true);
+	return 0;
+}
+
+/* vfio asks for the device back when it is unplugged or unbound, and waits until we exit. */
+static void on_bus_event(__rte_unused const char *name, enum rte_dev_event_type event, void *arg)
+{
+	if (event == RTE_DEV_EVENT_REMOVE)
+		atomic_store(&((struct alerts *)arg)->is_gone, true);
+}
+
+int alerts_subscribe(struct alerts *alerts, const struct port *port, struct error *error)
+{
+	const char *devargs = port->wish.settings->devargs;
+	char address[PCI_ADDRESS_SIZE];
+	int err = 0;
+
+	alerts->port = port;
+	for (unsigned int i = 0; err == 0 && i < RTE_DIM(events); i++)
+		err = rte_eth_dev_callback_register(RTE_ETH_ALL, events[i], on_port_event, alerts);
+	if (err == 0 && port_pci_address(devargs, address))
+		err = rte_dev_event_callback_register(address, on_bus_event, alerts);
+	return err < 0 ? error_set(error, err, "can't watch the device: %s", rte_strerror(-err))
+		       : 0;
+}
+
+void alerts_poll(struct alerts *alerts)
+{
+	const struct port *port = alerts->port;
+
+	if (port->is_down)
+		return;
+
+	/* ENA's watchdog is one of DPDK's timers, and it raises that driver's reset event. */
+	rte_timer_manage();
+	if (rte_eth_dev_is_removed(port->id) || interface_is_gone(&port->interface))
+		atomic_store(&alerts->is_gone, true);
+}
+
+/*
+ * A restart interrupts a whole bond, and fails if a member can't be reset. So while another member
+ * carries the traffic, one that has no link waits.
+ */
+bool alerts_want_reset(const struct alerts *alerts, const struct link_state *link)
+{
+	for (uint16_t id = 0; id < RTE_MAX_ETHPORTS; id++)
+		if (atomic_load(&alerts->wants_reset[id]) &&
+		    (!link->members_up || link->members_up & RTE_BIT64(id % 64)))
+			return true;
+	return false;
+}

@@ -1,0 +1,29 @@
+/* What a device reports about itself: that it needs a reset, or has gone. */
+#ifndef GYRE_PORT_ALERTS_H
+#define GYRE_PORT_ALERTS_H
+
+#include "port/link.h"
+
+/* Drivers raise events on threads of their own, up to the exit, so this must never be freed. */
+struct alerts {
+	const struct port *port;
+	atomic_bool wants_reset[RTE_MAX_ETHPORTS]; /* by id, since a bond's members ask too */
+	atomic_bool
+		is_recovering; /* by itself, as bnxt and hns3 do, and takes no frames meanwhile */
+	atomic_bool is_gone;
+};
+
+/* alerts starts zeroed. Call it once the port is open. */
+int alerts_subscribe(struct alerts *alerts, const struct port *port, struct error *error);
+
+/* Call a few times a second, on the thread that started the port. */
+void alerts_poll(struct alerts *alerts);
+
+bool alerts_want_reset(const struct alerts *alerts, const struct link_state *link);
+
+static inline bool alerts_say_gone(const struct alerts *alerts)
+{
+	return atomic_load(&alerts->is_gone);
+}
+
+#endif

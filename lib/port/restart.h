@@ -1,0 +1,23 @@
+/* Resetting the device and starting it again, with the same pools, address and filters. */
+#ifndef GYRE_PORT_RESTART_H
+#define GYRE_PORT_RESTART_H
+
+#include "port/alerts.h"
+
+/*
+ * The driver frees and takes mbufs on this thread, so no worker that has a queue may run meanwhile.
+ * After a failure the port is down. -EAGAIN means that a later call may succeed.
+ */
+int port_restart(struct port *port, struct alerts *alerts, struct error *error);
+
+/* For a device that has gone. */
+void port_mark_down(struct port *port);
+
+/*
+ * Other threads read the device's counters between these two, if the first returns true. Drivers
+ * add up registers that clear when they are read, so only one may ask at a time.
+ */
+bool port_borrow(const struct port *port);
+void port_give_back(void);
+
+#endif
