@@ -16,6 +16,7 @@ from support.builds import BUILD_NAMES, USUAL_BUILDS, Build  # noqa: E402
 from support.clone import Clone  # noqa: E402
 from support.commands import Word  # noqa: E402
 from support.namespace import Namespace  # noqa: E402
+from support.nic import rack  # noqa: E402, F401
 from support.proxy import start_proxy, start_upstream  # noqa: E402, F401
 from support.service import READY, Service  # noqa: E402
 

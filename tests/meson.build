@@ -16,3 +16,8 @@ subdir('unit/bench')
 subdir('peers')
 subdir('sim')
 subdir('bench')
+
+dpdk_source = get_option('dpdk_source')
+if dpdk_source != ''
+  subdir('nic')
+endif

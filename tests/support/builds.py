@@ -4,10 +4,16 @@ import os
 from dataclasses import dataclass
 from pathlib import Path
 
+from support.commands import run
+
 SOURCE_ROOT = Path(__file__).resolve().parents[2]
 BUILD_ROOT = Path(os.environ.get("GYRE_BUILD_DIR") or SOURCE_ROOT / "build").resolve()
 USUAL_BUILDS = ("release", "sanitize")
 BUILD_NAMES = (*USUAL_BUILDS, "thread")
+
+
+def dpdk_version() -> tuple[int, ...]:
+    return tuple(map(int, run("pkg-config", "--modversion", "libdpdk").stdout.split(".")))
 
 
 @dataclass(frozen=True)

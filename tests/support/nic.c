@@ -44,7 +44,6 @@ static void fit_headers(const struct rte_mbuf *frame, uint8_t *bytes, uint32_t o
 	tcp->cksum = rte_ipv4_phdr_cksum(v4, 0);
 }
 
-/* *taken, the payload that has left, goes back to 0 with the last segment. */
 static size_t cut_segment(const struct rte_mbuf *frame, uint32_t *taken, uint8_t *bytes,
 			  size_t capacity)
 {
@@ -61,26 +60,36 @@ static size_t cut_segment(const struct rte_mbuf *frame, uint32_t *taken, uint8_t
 	return headers + len;
 }
 
-size_t nic_take_frame(struct txq *txq, const struct offloads *offloads, uint8_t *bytes,
+size_t nic_next_frame(const struct rte_mbuf *frame, uint32_t *taken, uint8_t *bytes,
 		      size_t capacity)
 {
-	struct rte_mbuf *frame = txq->frames[0];
-	uint32_t *taken = &frame->dynfield1[0];
 	size_t len = frame->pkt_len;
 
-	rte_mbuf_sanity_check(frame, true);
-	RTE_VERIFY(rte_validate_tx_offload(frame) == 0);
 	if (frame->ol_flags & RTE_MBUF_F_TX_TCP_SEG) {
-		RTE_VERIFY(frame->nb_segs <= offloads->tso_mbufs);
 		len = cut_segment(frame, taken, bytes, capacity);
 	} else {
 		RTE_VERIFY(len <= capacity);
 		copy_out(frame, 0, len, bytes);
 	}
-	if (frame->ol_flags & RTE_MBUF_F_TX_L4_MASK) {
-		RTE_VERIFY(offloads->tx_checksum);
+	if (frame->ol_flags & RTE_MBUF_F_TX_L4_MASK)
 		finish_checksum(frame, bytes, len);
-	}
+	return len;
+}
+
+size_t nic_take_frame(struct txq *txq, const struct offloads *offloads, uint8_t *bytes,
+		      size_t capacity)
+{
+	struct rte_mbuf *frame = txq->frames[0];
+	uint32_t *taken = &frame->dynfield1[0];
+
+	rte_mbuf_sanity_check(frame, true);
+	RTE_VERIFY(rte_validate_tx_offload(frame) == 0);
+	RTE_VERIFY(!(frame->ol_flags & RTE_MBUF_F_TX_TCP_SEG) ||
+		   frame->nb_segs <= offloads->tso_mbufs);
+	RTE_VERIFY(!(frame->ol_flags & RTE_MBUF_F_TX_L4_MASK) || offloads->tx_checksum);
+
+	size_t len = nic_next_frame(frame, taken, bytes, capacity);
+
 	if (*taken == 0) {
 		rte_pktmbuf_free(frame);
 		txq_advance(txq, 1);

@@ -1,10 +1,15 @@
 """A folder of files for gyre-httpd --root, and asking for them."""
 
 import random
+import threading
 from pathlib import Path
+from typing import Callable
 
+from support.cache import assert_same
 from support.http_client import Client, Response
-from support.service import LITTLE_MEMORY
+from support.service import LITTLE_MEMORY, Service
+from support.streams import in_parallel
+from support.wait import wait_until
 
 MIB = 1 << 20
 SETTINGS = {key: value for key, value in LITTLE_MEMORY.items()
@@ -47,3 +52,32 @@ def get(client: Client, target: str, *fields: str, method: str = "GET") -> Respo
     if method != "HEAD" and response.status != 304:
         response.body = client.read_body(response)
     return response
+
+
+def assert_downloads_outlast(httpd: Service, upset: Callable[[], None], times: int) -> None:
+    """Clients download without a pause, each on one connection, and check every byte."""
+    downloads = [0] * 6
+    is_over = threading.Event()
+
+    def download(index: int) -> None:
+        client = Client(httpd)
+        while not is_over.is_set():
+            name = ("/app.js", "/photo.jpg", "/film.mp4")[(index + downloads[index]) % 3]
+            assert_same(get(client, name).body, FILES[name])
+            downloads[index] += 1
+
+    def wait_for_progress() -> None:
+        before = downloads.copy()
+        wait_until(lambda: all(now > then + 1 for now, then in zip(downloads, before)),
+                   "every client to finish another download")
+
+    def disturb() -> None:
+        try:
+            for _ in range(times):
+                wait_for_progress()
+                upset()
+            wait_for_progress()
+        finally:
+            is_over.set()
+
+    in_parallel(len(downloads) + 1, lambda i: download(i) if i < len(downloads) else disturb())

@@ -1,0 +1,67 @@
+"""gyre-httpd, with its default settings, on the Intel drivers' own transmit code."""
+
+import random
+import time
+
+import pytest
+
+from support import cache, site
+from support.http_client import Client
+from support.nic import restart
+from support.service import READY
+from support.wrk import wrk
+
+STARTS = 20
+REQUESTS = 400
+
+# Between requests, so that the worker goes idle with its ring at every possible fill.
+PAUSE_S = 0.002
+
+pytestmark = [pytest.mark.release_only,
+              pytest.mark.parametrize("model", ["ixgbe", "i40e", "ice", "iavf"])]
+
+
+def serve_on(rack, model, root):
+    nic = rack.nic(model)
+    httpd = rack.serve("gyre-httpd", "--root", root, device=nic.pci,
+                       module="intel/libintel-nic.so")
+    assert "offloads=rx_checksum+tx_checksum+tso," in httpd.wait_for_line(READY)
+    return nic, httpd
+
+
+@pytest.mark.parametrize("start", range(STARTS))
+def test_single_requests_and_then_a_load_all_succeed(rack, model, start, tmp_path):
+    dice = random.Random(start)
+    files = {f"/{index}": dice.randbytes(dice.randint(1_000, 200_000)) for index in range(100)}
+    for name, content in files.items():
+        (tmp_path / name[1:]).write_bytes(content)
+    nic, httpd = serve_on(rack, model, tmp_path)
+
+    for name in dice.choices(list(files), k=REQUESTS):
+        client = Client(httpd)
+        cache.assert_same(site.get(client, name, "Connection: close").body, files[name])
+        assert client.read_to_end() == b""
+        httpd.close_connections()
+        time.sleep(PAUSE_S)
+    assert wrk(httpd.url("/0"), connections=32, seconds=1) > 0
+
+    # A restart would hide a queue that had stopped.
+    counts = nic.tell("count")
+    assert counts["starts"] == 1
+    assert counts["attached"] > REQUESTS and counts["tso_frames"] > 0
+
+
+def test_downloads_go_on_through_resets_with_every_byte(rack, model, tmp_path):
+    nic, httpd = serve_on(rack, model, site.write_site(tmp_path / "www"))
+    site.assert_downloads_outlast(httpd, lambda: restart(nic, httpd), times=5)
+    assert nic.count("resets") == 5
+
+
+def test_an_idle_ring_gives_back_the_buffer_that_the_next_answer_needs(rack, model):
+    nic = rack.nic(model)
+    server = cache.start_cache(rack.serve, 1, device=nic.pci, module="intel/libintel-nic.so")
+    value = random.Random(1).randbytes(200_000)
+    cache.assert_replies(server, cache.store(b"key", value), cache.STORED)
+    for _ in range(100):
+        cache.assert_replies(server, b"get key\r\n", cache.hit(b"key", value) + cache.END)
+    assert nic.count("to_self") > 0 and nic.count("starts") == 1

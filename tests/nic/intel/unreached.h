@@ -1,0 +1,9 @@
+/* The drivers' files name these, but call them only for vector paths, IPsec or a running port. */
+#pragma weak i40e_clear_lan_tx_queue_context
+#pragma weak i40e_set_lan_tx_queue_context
+#pragma weak i40e_txq_vec_setup
+#pragma weak i40e_xmit_fixed_burst_vec
+#pragma weak iavf_security_get_pkt_md_offset
+#pragma weak iavf_tx_queue_release_mbufs_sse
+#pragma weak ixgbe_txq_vec_setup
+#pragma weak ixgbe_xmit_fixed_burst_vec
