@@ -7,10 +7,11 @@ import pytest
 
 from support import cache, site
 from support.http_client import Client
-from support.nic import restart
+from support.nic import assert_one_buffer_is_enough, restart
 from support.service import READY
 from support.wrk import wrk
 
+MODULE = "intel/libintel-nic.so"
 STARTS = 20
 REQUESTS = 400
 
@@ -23,8 +24,7 @@ pytestmark = [pytest.mark.release_only,
 
 def serve_on(rack, model, root):
     nic = rack.nic(model)
-    httpd = rack.serve("gyre-httpd", "--root", root, device=nic.pci,
-                       module="intel/libintel-nic.so")
+    httpd = rack.serve("gyre-httpd", "--root", root, device=nic.pci, module=MODULE)
     assert "offloads=rx_checksum+tx_checksum+tso," in httpd.wait_for_line(READY)
     return nic, httpd
 
@@ -59,9 +59,5 @@ def test_downloads_go_on_through_resets_with_every_byte(rack, model, tmp_path):
 
 def test_an_idle_ring_gives_back_the_buffer_that_the_next_answer_needs(rack, model):
     nic = rack.nic(model)
-    server = cache.start_cache(rack.serve, 1, device=nic.pci, module="intel/libintel-nic.so")
-    value = random.Random(1).randbytes(200_000)
-    cache.assert_replies(server, cache.store(b"key", value), cache.STORED)
-    for _ in range(100):
-        cache.assert_replies(server, b"get key\r\n", cache.hit(b"key", value) + cache.END)
+    assert_one_buffer_is_enough(rack, nic, module=MODULE)
     assert nic.count("to_self") > 0 and nic.count("starts") == 1

@@ -131,6 +131,7 @@ static int stop(struct rte_eth_dev *dev)
 	pthread_mutex_lock(&nic->lock);
 	nic->is_running = false;
 	pthread_mutex_unlock(&nic->lock);
+	dev->data->dev_started = false;
 	if (nic->model->has_timer_watchdog)
 		rte_timer_stop_sync(&nic->watchdog);
 	for (uint16_t id = 0; id < dev->data->nb_rx_queues; id++) {

@@ -11,10 +11,10 @@ from support.frames import ICMP_ECHO, Host, Icmp, encode, ip_frame, tagged
 from support.http_client import Client
 from support.links import FAMILIES, GYRE_IP, IPV6, LINUX_DEVICE, LINUX_IP, with_prefix
 from support.namespace import ip
-from support.nic import PROFILES, mtu_of, profile_of, restart
+from support.nic import PROFILES, assert_one_buffer_is_enough, mtu_of, profile_of, restart
 from support.proxy import Proxy, at, letter_of
 from support.service import LITTLE_MEMORY, READY
-from support.streams import assert_echoes, assert_echoes_to_the_end, in_parallel, read_exactly
+from support.streams import assert_echoes, assert_echoes_to_the_end, in_parallel
 from support.wait import PATIENCE_S
 
 BULK = random.Random(1).randbytes(1 << 20)
@@ -80,18 +80,23 @@ def test_the_proxy_carries_a_stream(rack, model, start_upstream, tmp_path):
 
 
 @on_each_model
-def test_an_idle_ring_gives_back_the_buffer_that_the_next_answer_needs(rack, model):
-    """Each worker has one buffer of this size, and may lend it to the other's ring."""
+@pytest.mark.release_only
+def test_the_cache_stores_and_fetches_a_large_value(rack, model):
     nic = rack.nic(model, mtu_of(model))
     server = cache.start_cache(rack.serve, 2, device=nic.pci,
                                settings={"net.mtu": mtu_of(model), "device.idle": "sleep"})
     value = BULK[:200_000]
     cache.assert_replies(server, cache.store(b"key", value), cache.STORED)
-    answer = cache.hit(b"key", value) + cache.END
     for sock in cache.on_every_worker(server, 2):
-        for _ in range(3):
-            sock.sendall(b"get key\r\n")
-            cache.assert_same(read_exactly(sock, len(answer)), answer)
+        cache.assert_same(cache.converse(sock, b"get key\r\n"),
+                          cache.hit(b"key", value) + cache.END)
+
+
+@on_each_model
+def test_an_idle_ring_gives_back_the_buffer_that_the_next_answer_needs(rack, model):
+    nic = rack.nic(model, mtu_of(model))
+    assert_one_buffer_is_enough(rack, nic, *profile_of(model))
+    assert nic.count("to_self") > 0 or model in ("virtio", "gve")
 
 
 def test_a_ring_that_keeps_only_cached_files_sends_no_fillers(rack, tmp_path):

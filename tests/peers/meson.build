@@ -1,4 +1,5 @@
 # What the end-to-end tests run beside the shipped programs.
+executable('buffer-server', 'buffer_server.c', dependencies: gyre_dep)
 executable('bulk-server', 'bulk_server.c', dependencies: gyre_dep)
 executable('echo-client', 'echo_client.c', dependencies: gyre_dep)
 executable('heap-user', 'heap_user.c', dependencies: [gyre_dep, dpdk])

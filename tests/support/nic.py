@@ -11,7 +11,8 @@ from support import links
 from support.builds import SOURCE_ROOT, Build
 from support.commands import Word
 from support.namespace import ip, sysctl
-from support.service import Service
+from support.service import LITTLE_MEMORY, Service
+from support.streams import read_exactly
 from support.wait import PATIENCE_S, wait_until
 
 # Each model, and the profile in drivers-cfg that its users start from.
@@ -100,6 +101,16 @@ def restart(nic: Nic, server: Service) -> None:
     server.allow(RESTARTED)
     nic.tell("reset")
     wait_until(lambda: restarts() > before, "the restart")
+
+
+def assert_one_buffer_is_enough(rack: Rack, nic: Nic, *args: Word, **options: Any) -> None:
+    """The first worker has one buffer of the size, and both workers' rings get it in turn."""
+    server = rack.serve("buffer-server", "--workers", 2, *args, device=nic.pci, port=7,
+                        settings={**LITTLE_MEMORY, "device.idle": "sleep"}, **options)
+    for byte in b"abcdefghijklmnop":
+        sock = server.connect()
+        sock.sendall(bytes([byte]))
+        assert read_exactly(sock, 4000) == bytes([byte]) * 4000
 
 
 def profile_of(model: str) -> list[Word]:
