@@ -12,7 +12,8 @@ lib_args = ['-fno-strict-aliasing', '-fno-semantic-interposition', '-ftls-model=
 # Most of the time that a file takes to compile goes on the intrinsics that DPDK's headers pull in.
 # The tests build the library several times, so their builds skip those beyond SSE 4.2.
 if get_option('tests') and host_machine.cpu_family() == 'x86_64' and cc.get_define('__AVX__') == ''
-  lib_args += ['-D_X86INTRIN_H_INCLUDED', '-D__X86INTRIN_H', '-includenmmintrin.h']
+  lib_args += ['-D_X86INTRIN_H_INCLUDED', '-D_IMMINTRIN_H_INCLUDED', '-D__X86INTRIN_H',
+               '-includenmmintrin.h', '-includex86gprintrin.h']
 endif
 
 lib_sources = []
