@@ -1,4 +1,6 @@
-cmocka = dependency('cmocka')
+# cmocka 2 deprecates assert_in_range() for macros that cmocka 1 lacks.
+cmocka = declare_dependency(dependencies: dependency('cmocka'),
+  compile_args: '-DCMOCKA_DISABLE_DEPRECATION_WARNINGS')
 test_include = include_directories('.')
 
 # Optimising the library anew at the link of every test would take minutes, so most share the one
