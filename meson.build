@@ -2,8 +2,8 @@ project('gyre', 'c',
   version: '0.1.0',
   license: 'BSD-3-Clause',
   meson_version: '>= 1.0',
-  default_options: ['c_std=c11', 'warning_level=2', 'werror=true', 'buildtype=release',
-                    'debug=true', 'b_lto=true'])
+  default_options: ['c_std=c11', 'warning_level=2', 'buildtype=release', 'debug=true',
+                    'b_lto=true'])
 
 cc = meson.get_compiler('c')
 add_project_arguments('-D_GNU_SOURCE', '-Wshadow', '-Wmissing-prototypes', '-Wstrict-prototypes',

@@ -1,7 +1,9 @@
 """Gyre in /usr, from its Debian package and from a clone, as a new user would have it."""
 
+import json
 import re
 import shlex
+from pathlib import Path
 
 import pytest
 
@@ -85,3 +87,14 @@ def test_the_package_makes_the_units_user(package, tmp_path):
     unit = (tmp_path / "usr/lib/systemd/system/gyre@.service").read_text()
     [user] = re.findall(r"(?m)^User=(.*)", unit)
     assert re.search(rf"(?m)^{user}:x:[1-9]", (tmp_path / "etc/passwd").read_text())
+
+
+def test_warnings_stop_our_own_builds_and_not_a_users(clone, build):
+    """The `run` build keeps meson.build's default, so it also stands for a plain `meson setup`."""
+    def fatal_warnings(directory):
+        commands = json.loads(Path(directory, "compile_commands.json").read_text())
+        return {"-Werror" in entry["command"].split() for entry in commands
+                if "/lib/" in entry["file"]}
+
+    assert fatal_warnings(clone.script("build", "run")) == {False}
+    assert fatal_warnings(build.root) == {True}
