@@ -65,6 +65,9 @@ static bool id_matches(const json_t *id, const struct nic *nic)
 	const json_int_t ours[] = {nic->vendor, nic->device, nic->subsystem_vendor,
 				   nic->subsystem_device};
 
+	/* Such an entry matches by a PCI class that the list leaves out, as idpf's does. */
+	if (json_integer_value(json_array_get(id, 0)) == PCI_ANY_ID)
+		return false;
 	for (size_t i = 0; i < sizeof(ours) / sizeof(*ours); i++) {
 		json_int_t theirs = json_integer_value(json_array_get(id, i));
 
