@@ -18,9 +18,21 @@ static char first_complaint[200];
 static char telemetry_obstacle[256];
 static bool is_starting;
 
+/*
+ * With all of 24.11's mempool drivers installed, DPDK's table has no room for the last that it
+ * loads, and it says so at every start. Gyre's own come first, so that explains no failure.
+ */
+static bool is_harmless(const char *text, size_t len)
+{
+	static const char table_is_full[] = "Maximum number of mempool ops";
+
+	return memmem(text, len, table_is_full, strlen(table_is_full));
+}
+
 static ssize_t keep_first_complaint(__rte_unused void *cookie, const char *text, size_t len)
 {
-	if (!first_complaint[0] && rte_log_cur_msg_loglevel() <= (int)RTE_LOG_ERR) {
+	if (!first_complaint[0] && rte_log_cur_msg_loglevel() <= (int)RTE_LOG_ERR &&
+	    !is_harmless(text, len)) {
 		snprintf(first_complaint, sizeof(first_complaint), "%.*s", (int)len, text);
 		first_complaint[strcspn(first_complaint, "\n")] = '\0';
 	}

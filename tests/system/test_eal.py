@@ -78,3 +78,8 @@ def test_an_argument_that_dpdk_does_not_know_is_named(start):
     echo = start("--bogus")
     assert "check --eal" in refusal(echo)
     assert "--bogus" in echo.log
+
+
+def test_a_failure_quotes_what_dpdk_said_about_its_cause(launch):
+    echo = launch("gyre-echo", device="net_pcap0,iface=absent0")
+    assert "absent0" in refusal(echo).partition("(DPDK said: ")[2]
