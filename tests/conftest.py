@@ -41,7 +41,7 @@ def pytest_generate_tests(metafunc: pytest.Metafunc) -> None:
     if "build" in metafunc.fixturenames:
         marker = metafunc.definition.get_closest_marker("builds")
         names = marker.args if marker else USUAL_BUILDS
-        metafunc.parametrize("build", map(Build, names), ids=names, scope="function")
+        metafunc.parametrize("build", [*map(Build, names)], ids=names, scope="function")
 
 
 @pytest.hookimpl(tryfirst=True)  # type: ignore[misc]

@@ -27,7 +27,8 @@ PORT, HUB_PORT = 4000, 4001
 
 @pytest.fixture
 def database(tmp_path):
-    with closing(sqlite3.connect(tmp_path / "game.db", PATIENCE_S, isolation_level=None)) as db:
+    with closing(sqlite3.connect(tmp_path / "game.db", timeout=PATIENCE_S,
+                                 isolation_level=None)) as db:
         yield db
 
 
