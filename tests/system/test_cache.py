@@ -21,18 +21,29 @@ from support.wait import PATIENCE_S, wait_until
 pytestmark = pytest.mark.parametrize("workers", [1, 2, 3])
 
 ODD_LINES = [
-    b"", b"get", b"get ", b"GET a", b"  get  a  b ", b"gat", b"gat 1", b"gat x a", b"gets a\r",
-    b"set a 0 0 1\r\nxyz", b"set a 0 0 1 noreply\r\nxyz", b"set a 0 0 1 foo\r\nx",
-    b"set a 0 0 1 foo bar\r\nx", b"set a 0 0 -1", b"set a +1 0 +1\r\n7", b"cas a 0 0 1\r\nx",
-    b"set \x01\xff 4294967295 0 0\r\n", b"get \x01\xff", b"delete", b"delete a 0", b"delete a 1",
-    b"delete a 0 noreply", b"delete a b c d", b"delete noreply", b"delete " + b"k" * 251, b"incr a",
-    b"incr a x", b"incr a -1", b"incr a 18446744073709551616", b"touch a", b"touch a x",
-    b"set n 0 0 20\r\n18446744073709551615", b"incr n 2", b"decr n 5", b"set n 0 0 4\r\n 12 ",
-    b"incr n 1", b"set n 0 0 0\r\n", b"incr n 1", b"incr n 1 noreply", b"flush_all x",
-    b"flush_all 0 1 2", b"flush_all -1", b"verbosity", b"verbosity x", b"verbosity 0",
+    b"GET a", b"gat x a", b"gets a\r", b"set a 0 0 1 foo\r\nx", b"set a 0 0 -1",
+    b"set \x01\xff 4294967295 0 0\r\n", b"get \x01\xff", b"delete a 0", b"delete a 0 noreply",
+    b"delete " + b"k" * 251, b"incr a x", b"incr a -1", b"incr a 18446744073709551616",
+    b"touch a x", b"set n 0 0 20\r\n18446744073709551615", b"incr n 2", b"decr n 5",
+    b"set n 0 0 4\r\n 12 ", b"incr n 1", b"set n 0 0 0\r\n", b"incr n 1", b"incr n 1 noreply",
+    b"flush_all x", b"flush_all -1", b"verbosity x", b"verbosity 0",
     b"verbosity noreply", b"stats foo", b"stats noreply", b"stats reset", b"get a\nget b",
     b"set a 0 0 1\r\nx", store(b"a", bytes(2 * MIB), b"append") + b"get a",
     store(b"a", bytes(2 * MIB)) + b"get a"]
+
+# memcached 1.6.45 answers these otherwise than 1.6.18, whose replies are given.
+DISPUTED_LINES = {
+    **dict.fromkeys([b"", b"get", b"get ", b"gat", b"delete", b"delete a b c d", b"incr a",
+                     b"touch a", b"flush_all 0 1 2", b"verbosity"], b"ERROR"),
+    b"  get  a  b ": b"END",
+    b"gat 1": b"END",
+    b"set a 0 0 1\r\nxyz": b"CLIENT_ERROR bad data chunk\r\nERROR",
+    b"set a 0 0 1 noreply\r\nxyz": b"ERROR",
+    b"set a 0 0 1 foo bar\r\nx": b"ERROR\r\nERROR",
+    b"set a +1 0 +1\r\n7": b"STORED",
+    b"cas a 0 0 1\r\nx": b"ERROR\r\nERROR",
+    b"delete a 1": b"CLIENT_ERROR bad command line format.  Usage: delete <key> [noreply]",
+    b"delete noreply": b"NOT_FOUND"}
 
 
 @pytest.fixture
@@ -86,6 +97,11 @@ def test_every_reply_is_that_of_memcached(cache, memcached):
     expected = without_cas(converse(memcached, commands))
     assert expected.count(b"VALUE ") > 500
     assert_same(without_cas(converse(cache.connect(), commands)), expected)
+
+
+def test_malformed_lines_get_the_replies_of_the_older_memcached(cache):
+    assert_replies(cache, b"\r\n".join([*DISPUTED_LINES, b""]),
+                   b"\r\n".join([*DISPUTED_LINES.values(), b""]))
 
 
 def test_memccapable_passes(cache):
