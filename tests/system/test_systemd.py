@@ -42,7 +42,8 @@ def test_a_server_says_when_it_is_ready_and_when_its_drain_begins(launch, manage
 
 
 def test_a_server_that_cannot_start_never_says_ready(launch, manager):
-    launch("gyre-echo", env={"NOTIFY_SOCKET": "@notify"}, device="net_pcap0,iface=absent0").finish(1)
+    launch("gyre-echo", env={"NOTIFY_SOCKET": "@notify"},
+           device="net_pcap0,iface=absent0").finish(1)
     manager.setblocking(False)
     with pytest.raises(BlockingIOError):
         manager.recv(256)
