@@ -14,10 +14,9 @@
 /* Ethernet's loopback test, which switches use in the same way. Its type is never routed. */
 #define FILLER_ETHER_TYPE 0x9000
 
-/* A bond chooses a member by the addresses, so fillers would reach only one of its rings. */
 static bool can_test(const struct queue *queue)
 {
-	return queue->exists && queue->port->is_nic && !queue->port->is_bond;
+	return queue->exists && queue->port->is_nic;
 }
 
 static void begin(struct flush *flush, const struct queue *queue, bool is_test)
@@ -102,8 +101,7 @@ void flush_step(struct flush *flush, struct queue *queue, struct core *core)
 		if (core->txq.count == 0)
 			send_fillers(queue, core);
 
-		/* A ring that is full for a moment is tried again at once, and a stuck one later.
-		 */
+		/* The longer the ring has been full, the later we try again. */
 		flush->due_us = core->now_us + RTE_MIN(queue_refused_us(queue), LOOK_INTERVAL_US);
 		return;
 	}

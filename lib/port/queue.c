@@ -83,28 +83,35 @@ void queue_close(struct queue *queue)
 	queue->interrupt_fd = -1;
 }
 
-static void note_refusal(struct queue *queue, bool is_refused, uint64_t now_us)
+static void note_progress(struct queue *queue, uint64_t now_us)
 {
-	if (!is_refused &&
-	    (!queue->port->is_bond || now_us - queue->dropped_us >= BOND_RECOVERY_US)) {
+	queue->stuck_us = NEVER;
+	if (!queue->port->is_bond || now_us - queue->dropped_us >= BOND_RECOVERY_US)
 		end_refusal(queue);
-	} else if (is_refused) {
-		queue->refusing_since_us = RTE_MIN(queue->refusing_since_us, now_us);
-		atomic_store_explicit(&queue->refused_us, now_us - queue->refusing_since_us,
-				      memory_order_relaxed);
-	}
 }
 
+static void note_refusal(struct queue *queue, uint64_t now_us)
+{
+	queue->stuck_us = RTE_MIN(queue->stuck_us, now_us);
+	queue->refusing_since_us = RTE_MIN(queue->refusing_since_us, now_us);
+	atomic_store_explicit(&queue->refused_us, now_us - queue->refusing_since_us,
+			      memory_order_relaxed);
+}
+
+/* A bond moves the frames that it leaves to the end, so progress is that the oldest has gone. */
 unsigned int queue_offer(struct queue *queue, struct rte_mbuf **frames, unsigned int count,
 			 uint64_t now_us)
 {
+	const struct rte_mbuf *oldest = frames[0];
 	unsigned int taken = queue_is_usable(queue)
 				     ? rte_eth_tx_burst(queue->port_id, queue->id, frames, count)
 				     : 0;
 
 	queue->taken += taken;
-	if (unlikely(taken == 0 || queue_is_refusing(queue)) && count > 0)
-		note_refusal(queue, taken == 0, now_us);
+	if (unlikely(taken < count) && frames[taken] == oldest)
+		note_refusal(queue, now_us);
+	else if (unlikely(queue_is_refusing(queue)) && taken > 0)
+		note_progress(queue, now_us);
 	return taken;
 }
 
@@ -150,12 +157,9 @@ unsigned int queue_transmit(struct queue *queue, struct core *core)
 	count_many(&core->counters, COUNT_TX_PACKETS, taken);
 	txq_advance(txq, taken);
 	count_many(&core->counters, COUNT_TX_BYTES, bytes - frames_bytes(txq->frames, txq->count));
-	if (likely(taken > 0) || txq->count == 0) {
-		queue->stuck_us = NEVER;
-	} else if (queue->stuck_us == NEVER) {
-		queue->stuck_us = core->now_us;
-	} else if (core->now_us - queue->stuck_us >= STUCK_US) {
-		taken = txq->count;
+	if (unlikely(txq->count > 0) && queue->stuck_us != NEVER &&
+	    core->now_us - queue->stuck_us >= STUCK_US) {
+		taken += txq->count;
 		drop_all(core);
 		queue->prepared = 0;
 		queue->dropped_us = core->now_us;

@@ -11,12 +11,12 @@
 struct queue {
 	const struct port *port;
 	uint16_t port_id, id;
-	bool exists;	     /* if not, others receive and transmit for this worker */
-	int interrupt_fd;    /* an epoll set, or -1 if the worker must nap */
-	uint32_t prepared;   /* frames at the front of the transmit queue */
-	uint64_t taken;	     /* frames that the device has taken, in all */
-	uint64_t stuck_us;   /* since when it has taken none of the waiting frames, or NEVER */
-	uint64_t dropped_us; /* when we last gave up on such frames */
+	bool exists;		     /* if not, others receive and transmit for this worker */
+	int interrupt_fd;	     /* an epoll set, or -1 if the worker must nap */
+	uint32_t prepared;	     /* frames at the front of the transmit queue */
+	uint64_t taken;		     /* frames that the device has taken, in all */
+	uint64_t stuck_us;	     /* since when it has left the oldest waiting frame, or NEVER */
+	uint64_t dropped_us;	     /* when we last gave up on such frames */
 	uint64_t refusing_since_us;  /* or NEVER */
 	_Atomic uint64_t refused_us; /* how long that had lasted at our last offer */
 };

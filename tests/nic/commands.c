@@ -68,8 +68,9 @@ void commands_serve(struct nic *nic)
 	carry_out(nic, text);
 	snprintf(text, sizeof(text),
 		 "starts=%lu resets=%lu interrupts=%lu attached=%lu tso_frames=%lu checksummed=%lu "
-		 "to_self=%lu",
+		 "to_self=%lu mac_ending=%u",
 		 nic->starts, nic->resets, nic->interrupts, nic->attached, nic->tso_frames,
-		 nic->checksummed, nic->to_self);
+		 nic->checksummed, nic->to_self,
+		 nic->registers.mac.addr_bytes[RTE_ETHER_ADDR_LEN - 1]);
 	sendto(nic->command_fd, text, strlen(text), 0, (void *)&from, from_len);
 }

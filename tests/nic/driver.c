@@ -224,6 +224,7 @@ static int init(struct rte_eth_dev *dev)
 		rte_timer_subsystem_init();
 	pthread_mutex_init(&nic->lock, NULL);
 	power_on(nic);
+	nic->faults.is_unplugged = strcmp(read_attribute(dev, "cable", word), "in") != 0;
 	return hardware_start(nic, read_attribute(dev, "interface", word));
 }
 

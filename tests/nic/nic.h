@@ -2,8 +2,8 @@
  * A test NIC: a DPDK driver, and a thread that plays its hardware with a TAP device as the wire.
  *
  * It is a PCI driver that maps nothing, and is loaded with -d for a device in a made-up sysfs. So
- * a program takes it for the real driver whose name it gives. Two more files in the device's
- * folder there name its model and its TAP interface.
+ * a program takes it for the real driver whose name it gives. Three more files in the
+ * device's folder there give its model, its TAP interface, and whether its cable is in at first.
  */
 #ifndef GYRE_TESTS_NIC_NIC_H
 #define GYRE_TESTS_NIC_NIC_H

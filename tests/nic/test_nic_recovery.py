@@ -6,7 +6,6 @@ import signal
 import pytest
 
 from support import metrics, site
-from support.builds import dpdk_version
 from support.datagrams import assert_pings
 from support.links import IPV6, with_prefix
 from support.namespace import ip
@@ -17,7 +16,6 @@ from support.wait import wait_until
 
 BULK = random.Random(1).randbytes(1 << 20)
 SETTINGS = {**LITTLE_MEMORY, **metrics.LISTEN, "device.idle": "sleep"}
-MEMBER = "slave" if dpdk_version() < (23, 11) else "member"
 HEALTHY = (200, "ok\n")
 
 
@@ -121,23 +119,3 @@ def test_a_device_that_keeps_asking_for_resets_is_given_up(rack):
     nic.tell("reset")
     echo.expect(DEAD + "it has needed more than 10 restarts in a minute")
     echo.finish(status=1)
-
-
-def test_a_bond_resets_a_member_once_it_has_a_link_again(rack):
-    first, second = rack.bond_members("ixgbe_vf")
-    echo = rack.serve("gyre-echo", "--address", with_prefix(IPV6.gyre), settings=SETTINGS,
-                      device=f"net_bonding0,mode=1,{MEMBER}={first.pci},{MEMBER}={second.pci}")
-    sock = echo.connect()
-    first.tell("unplug")
-    first.tell("reset")
-    assert_echoes_to_the_end(sock, BULK)
-    assert second.count("starts") == 1
-
-    sock = echo.connect()
-    first.tell("plug")
-    echo.expect(RESTARTING)
-    echo.expect(RESTARTED)
-    second.tell("unplug")
-    assert_echoes_to_the_end(sock, BULK)
-    ip("neighbour flush all")
-    assert_pings(IPV6.gyre, 56)

@@ -28,12 +28,13 @@ DEAD = "^gyre: the device is dead, so the service stops: "
 
 
 class Nic:
-    def __init__(self, sysfs: Path, model: str, interface: str, slot: int) -> None:
+    def __init__(self, sysfs: Path, model: str, interface: str, slot: int, cable: str = "in") -> None:
         self.interface = interface
         self.pci = f"fffe:00:{slot:02x}.0"  # in a domain that no machine has
         folder = sysfs / self.pci
         folder.mkdir(parents=True)
-        for name, text in {**IDENTITY, "model": model, "interface": interface}.items():
+        ours = {"model": model, "interface": interface, "cable": cable}
+        for name, text in {**IDENTITY, **ours}.items():
             (folder / name).write_text(text + "\n")
         (folder / "driver").symlink_to("../test-nic")
         ip(f"tuntap add {interface} mode tap")
@@ -64,9 +65,9 @@ class Rack:
         self._set_up_linux(mtu)
         return nic
 
-    def bond_members(self, model: str) -> list[Nic]:
+    def bond_members(self, model: str, cable: str = "in") -> list[Nic]:
         """Two, whose wires lead to one switch."""
-        nics = [Nic(self._sysfs, model, f"wire{slot}", slot) for slot in (1, 2)]
+        nics = [Nic(self._sysfs, model, f"wire{slot}", slot, cable) for slot in (1, 2)]
         ip(f"link add {links.LINUX_DEVICE} type bridge mcast_snooping 0")
         for nic in nics:
             sysctl(f"ipv6.conf.{nic.interface}.disable_ipv6", 1)
@@ -86,9 +87,11 @@ class Rack:
         """Tests have no hugepages. Otherwise the program runs as it would on hardware."""
         path = self._build.root / "tests/nic" / module
         assert path.exists(), f"{path} is missing; scripts/test builds it"
-        return self._serve(program, *args, "--eal", f"-d {path}", device=device,
+        # DPDK takes a driver from the library path wherever the build is, even under /tmp.
+        return self._serve(program, *args, "--eal", f"-d {path.name}", device=device,
                            settings={"memory.hugepages": "no", **(settings or {})},
-                           env={"SYSFS_PCI_DEVICES": self._sysfs}, **options)
+                           env={"SYSFS_PCI_DEVICES": self._sysfs, "LD_LIBRARY_PATH": path.parent},
+                           **options)
 
 
 def restart(nic: Nic, server: Service) -> None:

@@ -38,6 +38,21 @@ TEST(a_hook_sees_whole_frames_and_the_stack_gets_those_that_it_leaves)
 	expect_log("");
 }
 
+TEST(short_raw_frames_are_padded_with_zeroes_for_a_nic)
+{
+	struct iovec frame = {.iov_len = 14};
+	uint8_t padded[60] = {0};
+
+	start();
+	node.worker->is_on_nic = true;
+	memcpy(padded, lldp, 14);
+	assert_int_equal(gyre_raw_send(node.worker, lldp, 14), 0);
+	assert_int_equal(gyre_raw_send_in_place(node.worker, &frame, 1), 0);
+	memcpy(frame.iov_base, lldp, frame.iov_len);
+	expect_bytes(padded, sizeof(padded));
+	expect_bytes(padded, sizeof(padded));
+}
+
 TEST(raw_frames_leave_in_order_and_as_they_were_written)
 {
 	struct iovec frames[] = {{.iov_len = sizeof(lldp)}, {.iov_len = 14}};
