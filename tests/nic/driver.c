@@ -23,6 +23,9 @@ static int get_info(struct rte_eth_dev *dev, struct rte_eth_dev_info *info)
 
 	*info = declared[nic_of(dev)->model->driver];
 	info->device = device;
+#ifdef RTE_ETH_HASH_ALGO_CAPA_MASK /* since DPDK 23.11, which presets it */
+	info->rss_algo_capa = RTE_ETH_HASH_ALGO_CAPA_MASK(DEFAULT);
+#endif
 	info->max_mac_addrs = 1;
 	info->max_rx_queues = RTE_MIN(info->max_rx_queues, NIC_MAX_QUEUES);
 	info->max_tx_queues = RTE_MIN(info->max_tx_queues, NIC_MAX_QUEUES);
