@@ -25,7 +25,7 @@ static void send_request(struct net *net, uint16_t local, const struct ip_addr *
 
 void arp_ask(struct net *net, const struct ip_addr *ip)
 {
-	int local = route_find_subnet(net, ip);
+	int local = route_find_on_link(net, ip);
 
 	if (local >= 0)
 		send_request(net, local, ip);
@@ -52,7 +52,7 @@ enum drop arp_input(struct net *net, const struct packet *packet)
 
 	if (!is_probe && !route_is_other_host(net, &arp.sender_ip))
 		return DROP_BAD_SOURCE;
-	if (!is_probe && route_find_subnet(net, &arp.sender_ip) >= 0)
+	if (!is_probe && route_find_on_link(net, &arp.sender_ip) >= 0)
 		neighbour_learn(net, &arp.sender_ip, &arp.sender_mac, is_for_us);
 	if (!is_for_us)
 		return DROP_OTHER_IP;

@@ -10,8 +10,11 @@
 /* route.c. The next hop is remote itself, the gateway, or NULL. */
 const struct ip_addr *route_next_hop(const struct net *net, const struct ip_addr *remote);
 
-/* The address of ours with the longest prefix that holds ip, or -1. */
-int route_find_subnet(const struct net *net, const struct ip_addr *ip);
+/*
+ * The address of ours that has ip for a neighbour, or -1. It is the one with the longest prefix
+ * that holds ip. For a router in no subnet, it is the first /32 or /128.
+ */
+int route_find_on_link(const struct net *net, const struct ip_addr *ip);
 bool route_is_other_host(const struct net *net, const struct ip_addr *ip);
 
 /* NULL unless we have lately sent to remote, and know its next hop's address. */

@@ -19,7 +19,7 @@ static void send_ndp(struct net *net, struct icmp_header icmp, uint16_t local,
 void ndp_ask(struct net *net, const struct ip_addr *ip)
 {
 	struct ip_addr group = ndp_solicited_node(ip);
-	int local = route_find_subnet(net, ip);
+	int local = route_find_on_link(net, ip);
 
 	if (local >= 0)
 		send_ndp(net, (struct icmp_header){.type = ND_NEIGHBOR_SOLICIT}, local, ip, &group,
@@ -51,7 +51,7 @@ static enum drop on_solicitation(struct net *net, const struct packet *packet,
 	}
 	if (!route_is_other_host(net, &packet->src))
 		return DROP_BAD_SOURCE;
-	if (ndp->has_mac && route_find_subnet(net, &packet->src) >= 0)
+	if (ndp->has_mac && route_find_on_link(net, &packet->src) >= 0)
 		neighbour_learn(net, &packet->src, &ndp->mac, true);
 	send_ndp(net,
 		 (struct icmp_header){.type = ND_NEIGHBOR_ADVERT,

@@ -9,7 +9,18 @@ int net_find_local(const struct net *net, const struct ip_addr *ip)
 	return ip_is_any(ip) ? ANY_LOCAL : -EADDRNOTAVAIL;
 }
 
-int route_find_subnet(const struct net *net, const struct ip_addr *ip)
+static bool is_router(const struct net_settings *settings, const struct ip_addr *ip)
+{
+	for (unsigned int i = 0; i < settings->gateway_count; i++)
+		if (ip_equal(&settings->gateways[i], ip))
+			return true;
+	for (unsigned int i = 0; i < settings->route_count; i++)
+		if (ip_equal(&settings->routes[i].via, ip))
+			return true;
+	return false;
+}
+
+int route_find_on_link(const struct net *net, const struct ip_addr *ip)
 {
 	const struct subnet *addresses = net->settings.addresses;
 	int best = -1;
@@ -18,14 +29,19 @@ int route_find_subnet(const struct net *net, const struct ip_addr *ip)
 		if ((best < 0 || addresses[i].prefix_bits > addresses[best].prefix_bits) &&
 		    subnet_contains(&addresses[i], ip))
 			best = (int)i;
-	return best;
+	if (best >= 0 || !is_router(&net->settings, ip))
+		return best;
+	for (unsigned int i = 0; i < net->settings.address_count; i++)
+		if (net_address_takes_router(&addresses[i], ip))
+			return (int)i;
+	return -1;
 }
 
 /* The longest prefix wins, and the link wins a tie. */
 const struct ip_addr *route_next_hop(const struct net *net, const struct ip_addr *remote)
 {
 	const struct net_settings *settings = &net->settings;
-	int subnet = route_find_subnet(net, remote);
+	int subnet = route_find_on_link(net, remote);
 	const struct ip_addr *next_hop = subnet >= 0 ? remote : NULL;
 	unsigned int bits = subnet >= 0 ? settings->addresses[subnet].prefix_bits : 0;
 
@@ -77,7 +93,7 @@ int net_choose_local(const struct net *net, uint16_t local, const struct ip_addr
 	if (local != ANY_LOCAL)
 		return check_family(net, local, remote);
 	if (next_hop == remote || !ip_is_link_local(next_hop))
-		return route_find_subnet(net, next_hop);
+		return route_find_on_link(net, next_hop);
 
 	/* A router's link-local address says nothing of which of ours can be routed to. */
 	for (unsigned int i = 0; i < net->settings.address_count; i++)

@@ -35,4 +35,14 @@ static inline bool net_has_ipv6(const struct net_settings *settings)
 	return false;
 }
 
+/*
+ * A /32 or /128 has no room for a router. So a router of its IP version and scope is taken to be on
+ * the link, whatever its address, as with Linux's onlink routes.
+ */
+static inline bool net_address_takes_router(const struct subnet *ours, const struct ip_addr *router)
+{
+	return ours->prefix_bits == 128 && ip_is_v4(&ours->ip) == ip_is_v4(router) &&
+	       ip_is_link_local(&ours->ip) == ip_is_link_local(router);
+}
+
 #endif

@@ -52,7 +52,8 @@ static const char *gateway_problem(const struct net_settings *net, const struct 
 			return "is this service's own address; give the router's";
 		if (subnet_is_broadcast(subnet, gateway))
 			return "is its subnet's network or broadcast address; give the router's";
-		on_link |= subnet_contains(subnet, gateway);
+		on_link |= subnet_contains(subnet, gateway) ||
+			   net_address_takes_router(subnet, gateway);
 	}
 	return on_link ? NULL : "is in no subnet of net.address; check it and the prefix lengths";
 }

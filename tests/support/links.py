@@ -18,6 +18,8 @@ LINUX_DEVICE = "linux0"
 
 
 def with_prefix(address: str) -> str:
+    if "/" in address:
+        return address
     return f"{address}/{64 if ':' in address else 24}"
 
 

@@ -37,7 +37,7 @@ class Service(Process):
         wrapper is a command that runs the program in its own process, such as valgrind.
         """
         self.name = program.name
-        self.address = address
+        self.address = address.partition("/")[0]
         self.port = DEFAULT_PORTS.get(program.name, 0) if port is None else port
         self.finished = False
         self._verbose = verbose

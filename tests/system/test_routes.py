@@ -15,6 +15,7 @@ MESSAGE = random.Random(0).randbytes(200_000)
 NARROW_MTU = 1300
 SILENT_NEIGHBOUR = {IPV4: "198.18.0.77", IPV6: "fd00::77"}
 NOWHERE = {IPV4: "198.19.9.9", IPV6: "fd00:9::9"}
+HOST_ADDRESS = {IPV4: "198.18.7.2/32", IPV6: "fd00:7::2/128"}
 
 
 @pytest.fixture
@@ -53,6 +54,26 @@ def test_a_gateway_may_be_link_local(far_port, launch):
     add_address("fe80::1", LINUX_DEVICE)
     run_echo_client(launch, endpoint(FAR_IP[IPV6], far_port), "--gateway", "fe80::1",
                     device=device, address=IPV6.gyre)
+
+
+@pytest.mark.parametrize("family, gateway", [
+    (IPV4, IPV4.linux), (IPV6, IPV6.linux), (IPV6, "fe80::1")], ids=["ipv4", "ipv6", "link_local"])
+def test_a_host_address_serves_and_connects_through_a_gateway_outside_it(
+        far_host, far_port, serve, family, gateway):
+    device = tap()
+    add_address("fe80::1", LINUX_DEVICE)
+    proxy = serve("gyre-proxy", "--gateway", gateway, device=device, port=80,
+                  address=HOST_ADDRESS[family],
+                  settings={"proxy.upstream": endpoint(FAR_IP[family], far_port),
+                            "proxy.health_interval": 0})
+    ip(f"route add {HOST_ADDRESS[family]} dev {LINUX_DEVICE}")
+    with far_host.entered():
+        sock = proxy.connect()
+    assert_echoes_to_the_end(sock, MESSAGE)
+
+    # The router has to ask for our address again, and is itself a client.
+    ip(f"neigh flush dev {LINUX_DEVICE}")
+    assert_echoes_to_the_end(proxy.connect(), MESSAGE)
 
 
 def test_a_static_route_beats_the_gateway(far_port, launch, family):

@@ -150,6 +150,21 @@ static void a_gateway_may_lie_in_any_subnet(void **state __rte_unused)
 	assert_ip(&config.net.gateways[0], "198.18.0.1");
 }
 
+static void a_host_address_may_have_its_routers_anywhere(void **state __rte_unused)
+{
+	CHECK("--address", "198.18.0.2/32,fd00::2/128", "--gateway", "198.18.7.1,fd00:7::1",
+	      "--set", "net.route=198.19.0.0/16 via 198.18.8.1");
+	assert_accepted();
+	CHECK("--address", "198.18.0.2/32,fd00::2/64", "--gateway", "fd00:7::1");
+	assert_refused("is in no subnet of net.address");
+	CHECK("--address", "198.18.0.2/24,fd00::2/128", "--gateway", "198.18.7.1");
+	assert_refused("is in no subnet of net.address");
+	CHECK("--address", "fe80::2/128", "--gateway", "fd00:7::1");
+	assert_refused("is in no subnet of net.address");
+	CHECK("--address", "198.18.0.2/32", "--gateway", "198.18.0.2");
+	assert_refused("is this service's own address");
+}
+
 static void an_unusable_gateway_is_refused(void **state __rte_unused)
 {
 	static const char *const cases[][2] = {
@@ -187,6 +202,7 @@ int main(void)
 		TEST(ipv6_stands_beside_ipv4),
 		TEST(a_route_is_a_subnet_and_its_router),
 		TEST(a_gateway_may_lie_in_any_subnet),
+		TEST(a_host_address_may_have_its_routers_anywhere),
 		TEST(an_unusable_gateway_is_refused),
 		TEST(check_takes_a_gateway_before_there_are_addresses),
 	};

@@ -75,6 +75,56 @@ TEST(through_a_link_local_router_we_speak_from_our_routable_address)
 	expect_payload(FRAME_UDP, 10);
 }
 
+#define HOST_ADDRESS BY_FAMILY("net.address=198.18.0.2/32", "net.address=fd00::2/128")
+#define GATEWAY BY_FAMILY("net.gateway=198.18.0.1", "net.gateway=fd00::1")
+#define start_with_only(...) script_start((const char *const[MAX_SETTINGS]){__VA_ARGS__})
+
+TEST_EACH_WAY(a_host_address_reaches_even_the_next_address_through_its_gateway)
+{
+	start_with_only(HOST_ADDRESS, GATEWAY);
+	become(BY_FAMILY("198.18.0.3", "fd00::3"), 1);
+	establish();
+	expect_silence();
+}
+
+TEST_EACH_FAMILY(a_router_outside_the_subnets_is_asked_and_used_from_the_host_address)
+{
+	const char *router = BY_FAMILY("198.18.7.1", "fd00:7::1");
+
+	program.on_start = bind_echo;
+	start_with_only(BY_FAMILY("net.address=fd00::5/128", "net.address=198.18.0.5/32"),
+			BY_FAMILY("net.address=198.18.9.2/24", "net.address=fd00:9::2/64"),
+			HOST_ADDRESS,
+			BY_FAMILY("net.route=198.19.0.0/16 via 198.18.7.1",
+				  "net.route=fd99::/16 via fd00:7::1"));
+	become(FAR_HOST, 7);
+	assert_int_equal(send_datagram(10), 0);
+
+	struct frame asked = next_frame();
+
+	become(router, 7);
+	assert_true(is_question_for(&asked, &peer->addr));
+	assert_memory_equal(asked.src.ip, peer->ours.ip, sizeof(asked.src.ip));
+	queue_frame(answer());
+	become(FAR_HOST, 7);
+	expect_payload(FRAME_UDP, 10);
+
+	become(router, 7);
+	assert_int_equal(send_datagram(10), 0);
+	expect_payload(FRAME_UDP, 10);
+}
+
+TEST_EACH_FAMILY(a_gateway_outside_the_subnets_is_answered_and_followed_to_a_new_mac)
+{
+	start_with_only(HOST_ADDRESS, GATEWAY);
+	become(BY_FAMILY("198.18.0.1", "fd00::1"), 8);
+	queue_frame(question());
+	expect_answer();
+	become(FAR_HOST, 8);
+	queue_frame(with_payload(FRAME_ICMP, 10));
+	expect_payload(FRAME_ICMP, 10);
+}
+
 /* The harness checks the tag of every frame that leaves. */
 TEST_EACH_WAY(on_a_vlan_every_frame_is_tagged_and_segments_stay_full)
 {
