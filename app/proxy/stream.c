@@ -278,7 +278,14 @@ static void on_upstream_close(struct gyre_conn *upstream, int status)
 	try_next(stream);
 }
 
-/* Every byte passes through the client's connection, so its idle timeout serves for both. */
+static struct gyre_conn *upstream_of(struct gyre_conn *client)
+{
+	const struct stream *stream = gyre_conn_state(client);
+
+	return stream->upstream;
+}
+
+/* The client's idle timeout serves for both connections, and counts the traffic of both. */
 int streams_start(struct proxy *proxy)
 {
 	const struct settings *settings = proxy_settings(proxy);
@@ -301,6 +308,7 @@ int streams_start(struct proxy *proxy)
 				     .on_data = on_client_data, .on_end = on_client_end,
 				     .on_drain = go_on, .on_close = on_client_close, .arg = proxy,
 				     .state_size = sizeof(struct stream),
-				     .idle_timeout_us = settings->idle_timeout_us),
+				     .idle_timeout_us = settings->idle_timeout_us,
+				     .idle_partner = upstream_of),
 			   NULL);
 }

@@ -29,6 +29,10 @@ static void deadline_stop(struct http_server *server, struct http_partial *parti
 
 static void deadline_run(struct http_server *server, struct http_partial *partial)
 {
+	size_t queued = gyre_conn_queued(partial->conn);
+
+	if (partial->deadline_us == 0 || queued > partial->most_queued)
+		partial->most_queued = queued;
 	if (partial->deadline_us != 0)
 		return;
 	partial->deadline_us = gyre_worker_now_us(server->worker) + server->request_timeout_us;
@@ -264,6 +268,13 @@ void http_conn_on_close(struct gyre_conn *conn, int status)
 	http_backlogs_forget(&server->backlogs, conn);
 }
 
+/* A client may hold back the rest of a body until it has read what we have sent. */
+static bool is_reading(const struct http_partial *partial)
+{
+	return partial->exchange.in_body &&
+	       gyre_conn_queued(partial->conn) + PROGRESS_BYTES <= partial->most_queued;
+}
+
 void http_conn_expire(struct http_server *server)
 {
 	uint64_t now_us = gyre_worker_now_us(server->worker);
@@ -272,7 +283,7 @@ void http_conn_expire(struct http_server *server)
 	while ((partial = TAILQ_FIRST(&server->deadlines)) && partial->deadline_us <= now_us) {
 		struct gyre_conn *conn = partial->conn;
 
-		if (gyre_conn_is_held_up(conn)) {
+		if (gyre_conn_is_held_up(conn) || is_reading(partial)) {
 			deadline_stop(server, partial);
 			deadline_run(server, partial);
 			continue;

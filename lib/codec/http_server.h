@@ -55,6 +55,7 @@ struct http_partial {
 	TAILQ_ENTRY(http_partial) link;
 	uint64_t deadline_us; /* 0 while we, not the client, hold it up; it is then on no list */
 	size_t progress;      /* body bytes since the deadline was set */
+	size_t most_queued;   /* of the responses, since then */
 };
 
 struct http_server {

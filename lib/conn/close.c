@@ -12,12 +12,9 @@ void gyre_conn_shutdown(struct gyre_conn *conn)
 
 void gyre_conn_close(struct gyre_conn *conn)
 {
-	uint64_t linger_until_us = conn_core(conn)->now_us + conn_opts(conn)->linger_us;
-
 	if (conn->flags & CONN_CLOSING)
 		return;
-	if (!conn->deadline_us || linger_until_us < conn->deadline_us)
-		conn->deadline_us = linger_until_us;
+	conn_start_linger(conn);
 	conn->flags |= CONN_CLOSING | CONN_READ_DONE;
 	conn_schedule(conn, WORK_READ);
 	gyre_conn_shutdown(conn);

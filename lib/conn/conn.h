@@ -20,6 +20,7 @@ enum conn_flag {
 	CONN_HOLDS_DRAIN = 1 << 12, /* this phase of stopping waits for it */
 	CONN_HAS_DRAIN_SEQ = 1 << 13,
 	CONN_ENDS_WITH_RESET = 1 << 14, /* in place of FIN, once all else is acknowledged */
+	CONN_LINGERS = 1 << 15,		/* deadline_us recedes as the peer takes what is queued */
 };
 
 /* What is still to be done for it, in the next pass over the ready flows. */
@@ -139,6 +140,8 @@ void conn_on_job_done(struct gyre_conn *conn);
 void conn_cancel_jobs(struct gyre_conn *conn);
 
 /* deadline.c */
+void conn_set_deadline(struct gyre_conn *conn, uint64_t after_us);
+void conn_start_linger(struct gyre_conn *conn);
 void conn_set_timer(struct gyre_conn *conn);
 void conn_on_timer(struct timer *timer);
 

@@ -4,6 +4,9 @@
  * A deadline that recedes a little, as most do with every packet, leaves the timer where it is.
  * That then fires, finds nothing due and is set again. One that has receded far moves it now, while
  * the connection is in the cache.
+ *
+ * What else puts off the linger and the idle timeout is looked at only when they fall due, so that
+ * it costs a packet nothing.
  */
 #include "conn/conn.h"
 
@@ -37,6 +40,25 @@ static uint64_t stall_deadline_us(const struct gyre_conn *conn)
 	return conn->active_us + conn_host(conn)->net.tcp.settings.stall_timeout_us;
 }
 
+void conn_set_deadline(struct gyre_conn *conn, uint64_t after_us)
+{
+	conn->flags &= ~CONN_LINGERS;
+	conn->deadline_us = conn_core(conn)->now_us + after_us;
+}
+
+/* A handshake keeps a fixed deadline, and the linger starts again once it is done. */
+void conn_start_linger(struct gyre_conn *conn)
+{
+	uint64_t until_us = conn_core(conn)->now_us + conn_opts(conn)->linger_us;
+
+	if (tcp_is_opening(&conn->flow.tcb)) {
+		conn->deadline_us = RTE_MIN(conn->deadline_us ?: NEVER, until_us);
+		return;
+	}
+	conn->flags |= CONN_LINGERS;
+	conn->deadline_us = until_us;
+}
+
 void conn_set_timer(struct gyre_conn *conn)
 {
 	struct core *core = conn_core(conn);
@@ -60,6 +82,40 @@ void conn_set_timer(struct gyre_conn *conn)
 		wheel_start(&core->wheel, &conn->timer, due_us);
 }
 
+/* Behind a closed window we can't see a peer read, so TCP's stall timeout judges it instead. */
+static uint64_t last_active_us(const struct gyre_conn *conn)
+{
+	const struct tcb *tcb = &conn->flow.tcb;
+
+	return tcp_awaits_window(tcb) ? conn_core(conn)->now_us
+				      : RTE_MAX(conn->active_us, tcb->progress_us);
+}
+
+static void put_off_idle_timeout(struct gyre_conn *conn)
+{
+	const struct gyre_conn_opts *opts = conn_opts(conn);
+	const struct gyre_conn *partner = opts->idle_partner ? opts->idle_partner(conn) : NULL;
+
+	conn->active_us = RTE_MAX(last_active_us(conn), partner ? last_active_us(partner) : 0);
+}
+
+static void put_off_linger(struct gyre_conn *conn)
+{
+	conn->deadline_us =
+		RTE_MAX(conn->deadline_us, conn->flow.tcb.progress_us + conn_opts(conn)->linger_us);
+}
+
+/* A peer that has acknowledged our FIN may still be reading, and a reset could lose it the rest. */
+static void on_deadline(struct gyre_conn *conn)
+{
+	struct tcb *tcb = &conn->flow.tcb;
+	int error = tcb->error ? tcb->error : ETIMEDOUT;
+
+	if (tcb->state == TCP_FIN_WAIT_2)
+		tcp_close(&conn_host(conn)->net.tcp, tcb, error);
+	conn_fail(conn, error);
+}
+
 void conn_on_timer(struct timer *timer)
 {
 	struct gyre_conn *conn = owner_of(timer, struct gyre_conn, timer);
@@ -72,9 +128,13 @@ void conn_on_timer(struct timer *timer)
 	/* A FIN now would pass for the end of a stream that has more to come. */
 	if (!list_is_empty(&conn->waiters))
 		conn->flags |= CONN_WAS_HELD;
+	if (idle_deadline_us(conn) <= core->now_us)
+		put_off_idle_timeout(conn);
+	if (conn->flags & CONN_LINGERS)
+		put_off_linger(conn);
 
 	if (conn->deadline_us && conn->deadline_us <= core->now_us) {
-		conn_fail(conn, conn->flow.tcb.error ? conn->flow.tcb.error : ETIMEDOUT);
+		on_deadline(conn);
 	} else if (stall_deadline_us(conn) <= core->now_us) {
 		count_one(&core->counters, COUNT_TCP_STALLED);
 		conn_fail(conn, ETIMEDOUT);

@@ -80,7 +80,7 @@ static void close_flow(struct flow *flow)
 		return;
 	gyre_conn_close(conn);
 	if (gyre_conn_queued(conn) == 0 && !tcp_is_opening(&conn->flow.tcb))
-		conn->deadline_us = conn_core(conn)->now_us + FIN_PATIENCE_US;
+		conn_set_deadline(conn, FIN_PATIENCE_US);
 	conn_schedule(conn, 0);
 }
 

@@ -138,7 +138,7 @@ int gyre_connect(struct gyre_connector *connector, const struct gyre_addr *remot
 
 	conn_prepare(conn);
 	conn_adopt(conn);
-	conn->deadline_us = host->core->now_us + profile->opts.connect_timeout_us;
+	conn_set_deadline(conn, profile->opts.connect_timeout_us);
 	if (connected)
 		*connected = conn;
 	return 0;

@@ -56,7 +56,7 @@ static void on_opened(struct gyre_conn *conn)
 		conn_adopt(conn);
 	}
 	if (conn->flags & CONN_CLOSING) {
-		conn->deadline_us = conn_core(conn)->now_us + conn_opts(conn)->linger_us;
+		conn_start_linger(conn);
 		return;
 	}
 	conn->deadline_us = 0;
@@ -104,7 +104,7 @@ static void disown(struct gyre_conn *conn, int status)
 	struct host *host = profile->host;
 
 	conn_release_drain(conn);
-	conn->flags = (conn->flags & CONN_PREPARED) | CONN_SHUT | CONN_CLOSING;
+	conn->flags = (conn->flags & (CONN_PREPARED | CONN_LINGERS)) | CONN_SHUT | CONN_CLOSING;
 	conn_stop_reading(conn);
 	replies_abandon(conn);
 	conn_end_overdraft(conn);
@@ -158,7 +158,7 @@ static void end_or_wait(struct host *host, struct gyre_conn *conn)
 	if (is_owned && conn->flags & CONN_WENT_IDLE) {
 		disown(conn, -ETIMEDOUT);
 	} else if (is_owned && conn->flags & CONN_CLOSING && is_delivered(conn)) {
-		conn->deadline_us = host->core->now_us + host->net.tcp.settings.fin_wait_timeout_us;
+		conn_set_deadline(conn, host->net.tcp.settings.fin_wait_timeout_us);
 		disown(conn, 0);
 	}
 	conn_set_timer(conn);

@@ -74,6 +74,12 @@ static inline uint32_t tcp_queued_bytes(const struct tcb *tcb)
 	return tcb->unsent_bytes + (tcb->snd_nxt - tcb->snd_una) - !!(tcb->flags & TCB_FIN_SENT);
 }
 
+/* Whether queued bytes wait for the peer to read, which only tcp.stall_timeout limits. */
+static inline bool tcp_awaits_window(const struct tcb *tcb)
+{
+	return tcb->flight.head ? tcb->snd_wnd == 0 : tcb->unsent.head != NULL;
+}
+
 /* The received bytes that lie together at the front; *len is 0 if there are none. */
 static inline const char *tcp_peek(const struct tcb *tcb, uint32_t *len)
 {

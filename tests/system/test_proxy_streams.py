@@ -93,6 +93,23 @@ def test_a_slow_side_holds_the_other_back_and_memory_stays_flat(start_proxy, lis
     assert resident_bytes(proxy) - before < 6 * MIB
 
 
+def test_a_stream_is_not_idle_while_the_upstream_has_an_upload_to_read(start_proxy, listener):
+    proxy = start_proxy([at("a")], {"idle_timeout": "1s"})
+    listener.setsockopt(socket.SOL_SOCKET, socket.SO_RCVBUF, 4096)
+    upload = random.Random(0).randbytes(40_000)  # so little that the proxy takes it all
+    client, slow = open_stream(proxy, listener)
+    with slow:
+        client.sendall(upload)
+        for _ in range(2):
+            # Its end shows that the timeout has passed.
+            silent, upstream = open_stream(proxy, listener)
+            with upstream:
+                assert read_to_end(silent) == b""
+        assert read_exactly(slow, len(upload)) == upload
+        slow.sendall(b"thanks")
+        assert read_to_end(client) == b"thanks"
+
+
 def test_a_side_that_is_slower_than_the_idle_timeout_gets_everything(start_proxy, listener):
     proxy = start_proxy([at("a")], {"idle_timeout": "1s"})
     data = memoryview(bytes(6 * MIB))

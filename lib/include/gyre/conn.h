@@ -75,11 +75,18 @@ struct gyre_conn_opts {
 	/*
 	 * Close with -ETIMEDOUT after this long without a byte in either direction. Time spent
 	 * paused, waiting for room, or with a reply slot or a job open does not count. Nor is it
-	 * closed so while a refused send waits for room on it. Default: never.
+	 * closed so while a refused send waits for room on it, or while queued bytes wait for the
+	 * peer's window to open, which tcp.stall_timeout limits. Default: never.
 	 */
 	uint64_t idle_timeout_us;
 	uint64_t linger_us;	     /* for gyre_conn_close(); default tcp.linger */
 	uint64_t connect_timeout_us; /* for gyre_connect(); default tcp.handshake_timeout */
+
+	/*
+	 * For a relay. Asked when idle_timeout_us runs out: return the connection of this worker
+	 * whose traffic also counts as this one's, or NULL. It must not send or close.
+	 */
+	struct gyre_conn *(*idle_partner)(struct gyre_conn *conn);
 };
 
 /*
@@ -133,7 +140,8 @@ void gyre_conn_shutdown(struct gyre_conn *conn);
 
 /*
  * Shuts down and discards whatever else arrives. on_close follows when the peer has acknowledged
- * everything, or with -ETIMEDOUT and a reset after linger_us.
+ * everything, however long that takes. If delivery makes no progress for linger_us, whether the
+ * peer has stopped reading or a reply slot stays empty, it follows with -ETIMEDOUT and a reset.
  */
 void gyre_conn_close(struct gyre_conn *conn);
 

@@ -47,7 +47,10 @@ struct gyre_http_opts {
 	/* Requests that are partly received or deferred at one time; more wait. Default 8192. */
 	size_t max_partial_requests;
 
-	/* For a whole head to come, and then each KiB of the body; else 408. Default 30 s. */
+	/*
+	 * For a whole head to come, and then for each KiB of the body to come or a KiB of the
+	 * responses to be read; else 408. Default 30 s.
+	 */
 	uint64_t request_timeout_us;
 
 	/* Closes a connection on which nothing moves and no response is due. Default 60 s. */

@@ -273,7 +273,7 @@ struct gyre_addr gyre_conn_remote(const struct gyre_conn *conn)
 
 size_t gyre_conn_queued(const struct gyre_conn *conn)
 {
-	return 0;
+	return client.unread;
 }
 
 size_t gyre_conn_drain_left(const struct gyre_conn *conn)

@@ -20,6 +20,7 @@ struct client {
 	bool pool_is_full;
 	bool is_held_up;
 	size_t send_buffer; /* 0 means any size */
+	size_t unread;	    /* of the responses, as gyre_conn_queued() */
 
 	/* What a test reads. */
 	bool closed; /* the server has sent its FIN */

@@ -92,6 +92,34 @@ TEST(a_head_that_waits_for_a_buffer_is_not_late_and_a_late_one_gives_its_buffer_
 	assert_int_equal(client.resumes, 1);
 }
 
+static void read_for(unsigned int seconds, size_t bytes_a_second)
+{
+	while (seconds-- > 0) {
+		client.unread -= bytes_a_second;
+		client_wait(1);
+	}
+}
+
+TEST(a_body_may_wait_while_its_client_reads_a_response)
+{
+	connect_to(count);
+	client.unread = 100000;
+	client_send(POST("Content-Length: 5"));
+	read_for(30, 1024);
+	assert_false(client.closed);
+	read_for(3, 100);
+	assert_true(client.closed);
+}
+
+TEST(reading_a_response_does_not_put_off_the_deadline_of_a_head)
+{
+	connect_to(count);
+	client.unread = 100000;
+	client_send("GET / HTTP/1.1\r\n");
+	read_for(3, 1024);
+	assert_true(client.closed);
+}
+
 static void answer_empty(struct gyre_http_job *job, const void *data, size_t len)
 {
 	gyre_http_job_respond(job, RESPONSE(.body = data, .len = len));
@@ -179,6 +207,8 @@ int main(void)
 		client_test(the_clients_time_stands_still_while_the_server_holds_it_up),
 		client_test(
 			a_head_that_waits_for_a_buffer_is_not_late_and_a_late_one_gives_its_buffer_up),
+		client_test(a_body_may_wait_while_its_client_reads_a_response),
+		client_test(reading_a_response_does_not_put_off_the_deadline_of_a_head),
 		client_test(a_handler_that_retries_sees_the_same_request_when_there_is_room),
 		client_test(all_that_the_callbacks_of_one_step_may_send_can_wait),
 	};

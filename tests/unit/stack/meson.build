@@ -6,7 +6,7 @@ test('stack', executable('test-stack',
     'test_path.c', 'test_pressure.c', 'test_rack.c', 'test_receiving.c', 'test_replies.c',
     'test_routes.c', 'test_sack.c', 'test_send_calls.c', 'test_sending.c', 'test_states.c',
     'test_drain.c', 'test_mail.c', 'test_scheduling.c', 'test_steering.c', 'test_time_wait.c',
-    'test_drops.c', 'test_offloads.c', 'test_raw.c', 'test_timers.c',
+    'test_drops.c', 'test_offloads.c', 'test_raw.c', 'test_slow_readers.c', 'test_timers.c',
     c_args: '-Wno-missing-field-initializers',
     dependencies: [node_dep, cmocka, cc.find_library('m'), cc.find_library('rte_net_ring')]),
   suite: 'unit', timeout: 300)

@@ -141,7 +141,7 @@ TEST_EACH_WAY(close_discards_what_arrives_and_ends_when_our_fin_is_acknowledged)
 	expect(ACK, 2, 21);
 	expect_log("close(0)");
 	pass(10 * GYRE_SEC);
-	expect(RST | ACK, 2, 21);
+	expect_silence();
 	assert_int_equal(slab_in_use(&node.worker->host.net.flow_slab), 0);
 }
 

@@ -108,7 +108,8 @@ TEST_EACH_WAY(a_peer_that_keeps_sending_does_not_put_off_the_fin_wait_timeout)
 		expect(ACK, 2, seq + 1);
 		pass(GYRE_SEC);
 	}
-	expect(RST | ACK, 2, 11);
+	arrive(ACK, 11, 2, 1);
+	expect(RST, 2);
 }
 
 TEST_EACH_FAMILY(the_handshake_timeout_ends_a_connect_that_has_no_timeout_of_its_own)
