@@ -2,9 +2,11 @@
 #include "run.h"
 
 #include <netinet/in.h>
+#include <signal.h>
 #include <stdlib.h>
 #include <string.h>
 #include <time.h>
+#include <unistd.h>
 
 struct pending {
 	const struct run_call *call;
@@ -141,6 +143,23 @@ static bool conclude(const struct run *run)
 	return is_good;
 }
 
+static void on_hang_up(int number)
+{
+	(void)number;
+	kill(getpid(), SIGTERM);
+}
+
+/* Unlike a server, a load must not outlive its terminal, unless nohup has asked for that. */
+static void end_on_hang_up(void)
+{
+	struct sigaction action;
+
+	if (sigaction(SIGHUP, NULL, &action) == 0 && action.sa_handler == SIG_DFL)
+		sigaction(SIGHUP,
+			  &(struct sigaction){.sa_handler = on_hang_up, .sa_flags = SA_RESTART},
+			  NULL);
+}
+
 int run_main(const struct run_mode *mode, int argc, char **argv)
 {
 	static struct run *run;
@@ -159,6 +178,7 @@ int run_main(const struct run_mode *mode, int argc, char **argv)
 	service.on_worker_drain = drain;
 	service.on_worker_stop = mode->engine->stop;
 	service.arg = run;
+	end_on_hang_up();
 
 	int status = gyre_main(argc, argv, &service);
 

@@ -38,8 +38,10 @@ struct access_log {
 	struct batch filling, leaving;
 	bool is_writing, has_timer;
 	bool has_dropped;
-	int error; /* of the last write */
-	int fifo;  /* or -1 */
+	bool wants_reopen; /* so a job is due even without lines */
+	int fd;		   /* the file that was last opened */
+	int open_error,
+		write_error; /* of the last attempts, so that a lasting one is logged once */
 	time_t stamp_s;
 	char stamp[sizeof("06/Nov/1994:08:49:37")];
 	char path[PATH_MAX];
@@ -65,14 +67,11 @@ static int open_log(const char *path)
 	return fd;
 }
 
-/* Opens the file each time, so that it can be rotated without a signal. Blocks. */
-static int write_batch(const char *path, const struct batch *batch)
+static int write_batch(int fd, const struct batch *batch)
 {
 	static pthread_mutex_t whole_lines = PTHREAD_MUTEX_INITIALIZER;
-	int fd = open_log(path), err = 0;
+	int err = 0;
 
-	if (fd < 0)
-		return -errno;
 	pthread_mutex_lock(&whole_lines);
 	for (size_t done = 0; done < batch->len && !err;) {
 		ssize_t written = write(fd, batch->bytes + done, batch->len - done);
@@ -83,7 +82,6 @@ static int write_batch(const char *path, const struct batch *batch)
 			err = -errno;
 	}
 	pthread_mutex_unlock(&whole_lines);
-	close(fd);
 	return err;
 }
 
@@ -93,28 +91,55 @@ static void complain(const char *path, int err)
 		 err == -ENXIO ? "nothing reads it" : strerror(-err));
 }
 
-/* Where it may block. Says when writing starts to fail. */
-static void write_out(struct access_log *log, const struct batch *batch)
+static bool is_deleted(int fd)
 {
-	int err = write_batch(log->path, batch);
+	struct stat status;
 
-	if (err && !log->error)
-		complain(log->path, err);
-	log->error = err;
+	return fstat(fd, &status) == 0 && status.st_nlink == 0;
 }
 
-/* Tries the file. A FIFO stays open, or its reader would see an end after each batch. */
-static int start_file(struct access_log *log)
+/*
+ * Moves to the file that has the name now, or else keeps the old one. Returns an error only if
+ * nobody could read that. The old one closes last, so the reader of a FIFO sees no end.
+ */
+static int reopen(struct access_log *log)
 {
 	int fd = open_log(log->path), err = fd < 0 ? -errno : 0;
-	struct stat status;
+
+	if (err == -ENXIO || (err && is_deleted(log->fd)))
+		return err;
+	if (fd >= 0) {
+		close(log->fd);
+		log->fd = fd;
+	} else if (!log->open_error) {
+		gyre_log(GYRE_LOG_ERROR,
+			 "can't reopen the access log %s, so the old file stays in use: %s",
+			 log->path, strerror(-err));
+	}
+	log->open_error = err;
+	return 0;
+}
+
+/* Where it may block. It reopens each time, so that the file can be rotated without a signal. */
+static void write_out(struct access_log *log, const struct batch *batch)
+{
+	int err = reopen(log);
+
+	if (!err)
+		err = write_batch(log->fd, batch);
+	if (err && !log->write_error)
+		complain(log->path, err);
+	log->write_error = err;
+}
+
+static int start_file(struct access_log *log)
+{
+	log->fd = open_log(log->path);
+
+	int err = log->fd < 0 ? -errno : 0;
 
 	if (err)
 		complain(log->path, err);
-	else if (fstat(fd, &status) == 0 && S_ISFIFO(status.st_mode))
-		log->fifo = fd;
-	else
-		close(fd);
 	return err;
 }
 
@@ -130,7 +155,7 @@ int access_log_create(struct gyre_worker *worker, const char *path, struct acces
 		return err;
 	*created = log = gyre_slab_get(self);
 	*log = (struct access_log){
-		.worker = worker, .pool = gyre_pool_find(worker, "blocking"), .fifo = -1};
+		.worker = worker, .pool = gyre_pool_find(worker, "blocking"), .fd = -1};
 	log->filling.bytes = gyre_slab_get(batches);
 	log->leaving.bytes = gyre_slab_get(batches);
 	snprintf(log->path, sizeof(log->path), "%s", path);
@@ -144,8 +169,7 @@ void access_log_stop(struct access_log *log)
 		write_out(log, &log->leaving);
 	if (log->filling.len > 0)
 		write_out(log, &log->filling);
-	if (log->fifo >= 0)
-		close(log->fifo);
+	close(log->fd);
 }
 
 static void flush(struct access_log *log);
@@ -181,10 +205,10 @@ static void on_written(struct gyre_job *job, int status)
 	log->is_writing = false;
 	if (status != 0)
 		return;
-	if (log->error)
+	if (log->write_error)
 		gyre_metric_add(log->dropped, log->leaving.lines);
 	log->leaving.len = log->leaving.lines = 0;
-	if (log->filling.len >= FLUSH_BYTES)
+	if (log->filling.len >= FLUSH_BYTES || log->wants_reopen)
 		flush(log);
 	else if (log->filling.len > 0)
 		flush_soon(log);
@@ -200,15 +224,25 @@ static void flush(struct access_log *log)
 		log->leaving = log->filling;
 		log->filling = empty;
 	}
-	if (log->leaving.len == 0)
+	if (log->leaving.len == 0 && !log->wants_reopen)
 		return;
+	if (log->wants_reopen)
+		log->open_error = 0; /* whoever asked is told of a failure again */
 	log->is_writing =
 		gyre_job_submit(log->worker, log->pool,
 				GYRE_OPTS(gyre_job_opts, .run = run_write, .done = on_written,
 					  .arg = log, .serial_key = SERIAL_KEY),
 				NULL) == 0;
-	if (!log->is_writing)
+	if (log->is_writing)
+		log->wants_reopen = false;
+	else
 		flush_soon(log);
+}
+
+void access_log_reopen(struct access_log *log)
+{
+	log->wants_reopen = true;
+	flush(log);
 }
 
 /* As nginx does, so that a client can't end the field or the line, or write to a terminal. */

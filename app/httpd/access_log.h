@@ -23,6 +23,9 @@ int access_log_create(struct gyre_worker *worker, const char *path, struct acces
 /* From on_worker_stop. Writes what is left. */
 void access_log_stop(struct access_log *log);
 
+/* Has the pool open the file again now, and so let go of one that has been rotated away. */
+void access_log_reopen(struct access_log *log);
+
 void access_note_take(struct access_note *note, const struct gyre_http_request *request);
 
 /* Never waits: while the disk is behind by a whole batch, lines are dropped and counted. */

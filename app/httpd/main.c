@@ -96,6 +96,12 @@ static void stop(struct gyre_worker *worker, void *arg)
 	site_stop(gyre_worker_state(worker));
 }
 
+static void reopen_logs(struct gyre_worker *worker, void *arg)
+{
+	(void)arg;
+	site_reopen_log(gyre_worker_state(worker));
+}
+
 static const char *check_root(const char *root)
 {
 	static char message[PATH_MAX + 128];
@@ -165,6 +171,7 @@ int main(int argc, char **argv)
 		.port = 80,
 		.on_worker_start = start,
 		.on_worker_stop = stop,
+		.on_worker_reopen_logs = reopen_logs,
 		.settings = setting_table,
 		.settings_count = sizeof(setting_table) / sizeof(setting_table[0]),
 		.settings_size = sizeof(struct settings),

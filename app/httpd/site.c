@@ -84,6 +84,12 @@ void site_stop(struct site *site)
 		access_log_stop(site->log);
 }
 
+void site_reopen_log(struct site *site)
+{
+	if (site->log)
+		access_log_reopen(site->log);
+}
+
 static void log_request(struct site *site, const struct gyre_http_request *request,
 			struct outcome outcome)
 {

@@ -23,6 +23,7 @@ size_t site_memory_bytes(const struct settings *settings);
 
 int site_create(struct gyre_worker *worker, const struct settings *settings, struct site **site);
 void site_stop(struct site *site);
+void site_reopen_log(struct site *site);
 
 /* For gyre_http_opts, whose arg is the site. */
 void site_serve(struct gyre_http_request *request, void *arg);

@@ -17,7 +17,8 @@ enum inbox_tray { TRAY_STRAYS, TRAY_TO_SEND, TRAY_MAIL, TRAY_REPLIES, TRAYS };
 struct inbox {
 	alignas(RTE_CACHE_LINE_SIZE) struct doorbell bell;
 	atomic_bool wants_announcement; /* the link has come up */
-	atomic_bool has_new_settings;	/* the owner clears it once it has left the old ones */
+	atomic_bool wants_logs_reopened;
+	atomic_bool has_new_settings; /* the owner clears it once it has left the old ones */
 	_Atomic uint64_t senders[TRAYS];
 	_Atomic(struct gyre_buf *) freed_bufs; /* a stack of those that were released elsewhere */
 

@@ -4,14 +4,13 @@
 #include "control/ctl/ctl.h"
 #include "control/endpoint.h"
 #include "control/log_output.h"
+#include "control/log_reopen.h"
 #include "control/metrics.h"
 #include "control/reload.h"
 #include "control/report.h"
+#include "control/signals.h"
 #include "control/supervise.h"
 #include "runtime/eal.h"
-
-#include <signal.h>
-#include <sys/signalfd.h>
 
 #define LEAK_REPORT_BYTES 16384
 
@@ -22,23 +21,7 @@ static struct dataplane dataplane;
 static struct events events;
 static struct reload reload;
 static struct ctl ctl;
-
-/* Blocked before any thread exists, so that all inherit that and only the descriptor hears them. */
-static int catch_signals(void)
-{
-	sigset_t signals;
-
-	/* A reader of the log, or a client of DPDK's telemetry, may leave at any time. */
-	sigemptyset(&signals);
-	sigaddset(&signals, SIGPIPE);
-	pthread_sigmask(SIG_BLOCK, &signals, NULL);
-
-	sigemptyset(&signals);
-	sigaddset(&signals, SIGINT);
-	sigaddset(&signals, SIGTERM);
-	pthread_sigmask(SIG_BLOCK, &signals, NULL);
-	return signalfd(-1, &signals, SFD_CLOEXEC);
-}
+static struct signals signals;
 
 /* Returns false if a thread is stuck, and so nothing may be freed. */
 static bool serve(int signal_fd, int *status)
@@ -82,27 +65,27 @@ static void close_dataplane(void)
 
 static int run(void)
 {
-	int signal_fd = catch_signals();
 	int status = EXIT_FAILURE;
 	struct endpoint endpoint = {0};
 	bool may_free = true;
 	struct error error;
 
-	if (signal_fd < 0 || events_init(&events) < 0 || reload_start(&reload, &events) < 0 ||
+	reload_start(&reload, &events);
+	if (events_init(&events) < 0 || signals_start(&signals, &reload, &events) < 0 ||
 	    log_output_start(&config.log, &events) < 0 || crash_watch_start(&events) < 0) {
 		perror("gyre: can't start");
 		return EXIT_FAILURE;
 	}
 	if (endpoint_open(&endpoint, &config.metrics.listen, &dataplane, &events, &error) < 0)
 		log_say(GYRE_LOG_ERROR, "%s", error.text);
-	else if ((may_free = serve(signal_fd, &status)))
+	else if ((may_free = serve(signals.stop_fd, &status)))
 		close_dataplane();
 	endpoint_close(&endpoint);
 	reload_stop(&reload, may_free);
 	crash_watch_stop(&events);
 	log_output_stop();
+	signals_stop(&signals, &events);
 	events_destroy(&events);
-	close(signal_fd);
 	if (may_free)
 		config_free(&config);
 	return status;
@@ -129,6 +112,9 @@ int gyre_main(int argc, char **argv, const struct gyre_service *theirs)
 		return EXIT_FAILURE;
 	}
 
+	signals_hold(&signals);
+	log_reopen_init();
+
 	enum config_outcome outcome = config_load(&config, &service, argc, argv, stdout, stderr);
 
 	reload = (struct reload){.dataplane = &dataplane,
@@ -138,6 +124,7 @@ int gyre_main(int argc, char **argv, const struct gyre_service *theirs)
 				 .argv = argv};
 	if (outcome == CONFIG_RUN)
 		return run();
+	signals_release(&signals);
 	if (outcome == CONFIG_CHECK)
 		printf("\n# Memory needed: %zu MiB of %s\n", dataplane_memory_bytes(&config) >> 20,
 		       eal_wants_hugepages(&config) ? "hugepages"

@@ -9,9 +9,7 @@
 #include "control/log_output.h"
 
 #include <inttypes.h>
-#include <signal.h>
 #include <stdlib.h>
-#include <sys/signalfd.h>
 
 #include <systemd/sd-daemon.h>
 
@@ -152,51 +150,26 @@ static void on_tick(struct ticker *ticker, uint64_t now_us __rte_unused)
 	advance(owner_of(ticker, struct reload, ticker));
 }
 
-static void on_signal(struct watch *watch, uint32_t ready __rte_unused)
+bool reload_is_possible(const struct reload *reload)
 {
-	struct reload *reload = owner_of(watch, struct reload, signal);
-	struct signalfd_siginfo info;
-
-	if (read(watch->fd, &info, sizeof(info)) > 0) {
-		reload->is_wanted = true;
-		advance(reload);
-	}
+	return reload->running->path || reload->service->on_worker_reload;
 }
 
-/* With nothing to reload, SIGHUP keeps its meaning: the program ends with its terminal. */
-static bool takes_signal(const struct reload *reload)
+void reload_request(struct reload *reload)
 {
-	struct sigaction theirs;
-
-	sigaction(SIGHUP, NULL, &theirs);
-	return (reload->running->path || reload->service->on_worker_reload) &&
-	       (theirs.sa_handler == SIG_DFL || theirs.sa_handler == SIG_IGN);
+	reload->is_wanted = true;
+	advance(reload);
 }
 
-int reload_start(struct reload *reload, struct events *events)
+void reload_start(struct reload *reload, struct events *events)
 {
-	sigset_t signals;
-
-	if (!takes_signal(reload))
-		return 0;
-	sigemptyset(&signals);
-	sigaddset(&signals, SIGHUP);
-	pthread_sigmask(SIG_BLOCK, &signals, NULL);
-
 	reload->events = events;
 	reload->ticker = (struct ticker){.interval_us = LOOK_INTERVAL_US, .on_tick = on_tick};
-	reload->signal =
-		(struct watch){.fd = signalfd(-1, &signals, SFD_CLOEXEC), .on_ready = on_signal};
-	return reload->signal.fd < 0 ? -errno : events_add(events, &reload->signal, EPOLLIN);
 }
 
 void reload_stop(struct reload *reload, bool may_free)
 {
-	if (!reload->events)
-		return;
 	events_stop_ticker(&reload->ticker);
-	events_remove(reload->events, &reload->signal);
-	close(reload->signal.fd);
 	while (may_free && reload->snapshots)
 		free_snapshot(&reload->snapshots);
 }

@@ -14,15 +14,19 @@ struct reload {
 
 	/* The rest starts zeroed. */
 	struct events *events;
-	struct watch signal;
 	struct ticker ticker;
 	struct snapshot *snapshots; /* the newest first */
 	bool is_wanted;
 	bool is_under_way; /* some worker has yet to take the newest settings */
 };
 
-/* Before any thread exists, since it may block SIGHUP. Returns 0 or a negative errno. */
-int reload_start(struct reload *reload, struct events *events);
+void reload_start(struct reload *reload, struct events *events);
+
+/* Whether there is a file to read again, or a program that wants to hear of it. */
+bool reload_is_possible(const struct reload *reload);
+
+/* It begins once the service is ready and the last reload is done, and never during a stop. */
+void reload_request(struct reload *reload);
 
 /* Nothing may be freed while a thread is stuck. */
 void reload_stop(struct reload *reload, bool may_free);

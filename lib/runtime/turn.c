@@ -76,11 +76,27 @@ static unsigned int take_new_settings(struct gyre_worker *worker)
 	return 1;
 }
 
+static unsigned int reopen_logs(struct gyre_worker *worker)
+{
+	const struct gyre_service *service = worker->crew->service;
+	struct inbox *inbox = worker->core.inbox;
+
+	if (likely(!atomic_load_explicit(&inbox->wants_logs_reopened, memory_order_relaxed)))
+		return 0;
+	atomic_store(&inbox->wants_logs_reopened, false);
+	rooms_forget_refusal(&worker->core.rooms);
+	if (service->on_worker_reopen_logs && worker->has_started &&
+	    worker->core.phase < PHASE_STOPPED)
+		service->on_worker_reopen_logs(worker, service->arg);
+	return 1;
+}
+
 /* Replies and releases come first, then those who wait for the room that they free, then mail. */
 static unsigned int take_post(struct gyre_worker *worker)
 {
 	struct inbox *inbox = worker->core.inbox;
-	unsigned int work = buf_collect_freed(inbox) + take_new_settings(worker);
+	unsigned int work =
+		buf_collect_freed(inbox) + take_new_settings(worker) + reopen_logs(worker);
 
 	if (unlikely(atomic_load_explicit(&inbox->wants_announcement, memory_order_relaxed))) {
 		atomic_store(&inbox->wants_announcement, false);

@@ -8,6 +8,7 @@ executable('lossy-bridge', 'lossy_bridge.c')
 executable('observed-server', 'observed_server.c', dependencies: [gyre_dep, dependency('threads')])
 executable('pool-server', 'pool_server.c', dependencies: [gyre_dep, dependency('threads')])
 executable('reload-server', 'reload_server.c', dependencies: [gyre_dep, dependency('threads')])
+executable('signal-server', 'signal_server.c', dependencies: gyre_dep)
 executable('small-service', 'small_service.c', dependencies: gyre_dep)
 
 # It replaces malloc, as AddressSanitizer does, so it can't be in the same build.

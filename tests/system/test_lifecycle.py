@@ -8,7 +8,8 @@ from support.commands import run
 from support.streams import assert_echoes, read_to_end
 
 programs = pytest.mark.parametrize("program", ["gyre-echo", "gyre-httpd"])
-signals = pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM], ids=["INT", "TERM"])
+signals = pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM, signal.SIGQUIT],
+                                  ids=["INT", "TERM", "QUIT"])
 
 DEVICE, ADDRESS = ["--device", "net_null0"], ["--address", "198.18.0.2/24"]
 REQUEST = b"GET / HTTP/1.1\r\nHost: a\r\n\r\n"

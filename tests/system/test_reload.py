@@ -1,7 +1,5 @@
 """SIGHUP, as any program has it."""
 
-import signal
-
 import pytest
 
 from support.reload import reload
@@ -60,10 +58,3 @@ def test_what_a_reload_cannot_do_is_named(server, file):
     assert "only a regular file" in reload(server)[-1]
     assert ask(sock) == "first two"
     assert "holding" not in server.log, "log.level was reloaded"
-
-
-@pytest.mark.release_only
-def test_with_nothing_to_reload_a_hang_up_ends_the_program(serve):
-    server = serve("reload-server", port=7, settings=LITTLE_MEMORY)
-    server.signal(signal.SIGHUP)
-    server.finish(-signal.SIGHUP)

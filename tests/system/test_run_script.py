@@ -104,8 +104,13 @@ class Terminal:
         wait_until(shown, f"{text!r} on the terminal")
         self._screen = self._screen.partition(text)[2]
 
+    def hang_up(self):
+        if self._master is not None:
+            os.close(self._master)
+        self._master = None
+
     def close(self):
-        os.close(self._master)
+        self.hang_up()
         self.child.kill()
         self.child.wait()
 
@@ -123,5 +128,19 @@ def test_a_terminal_gets_a_shell_in_which_ctrl_c_spares_the_server(shell, tmp_pa
         terminal.expect("Hello, World!")
         terminal.type("exit\n")
         assert terminal.child.wait(PATIENCE_S) == 0
+    finally:
+        terminal.close()
+
+
+@pytest.mark.parametrize("args", [[], ["--", "sh", "-c", "echo $((6 * 7))nd; exec sleep 100"]],
+                         ids=["shell", "command"])
+def test_closing_the_terminal_leaves_no_server_behind(args, tmp_path):
+    terminal = Terminal("SHELL=/bin/bash", f"HOME={tmp_path}", "TERM=dumb", RUN, *args)
+    try:
+        terminal.type("echo $((6 * 7))nd\n")
+        terminal.expect("42nd")
+        terminal.hang_up()
+        terminal.child.wait(PATIENCE_S)
+        assert processes_with(f"HOME={tmp_path}") == []
     finally:
         terminal.close()

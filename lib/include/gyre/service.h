@@ -49,6 +49,12 @@ struct gyre_service {
 	 * which like adjust_defaults runs again for each reload, on the thread of gyre_main().
 	 */
 	void (*on_worker_reload)(struct gyre_worker *worker, void *arg);
+
+	/*
+	 * Runs on each worker after SIGHUP or SIGUSR1, also during the drain, for a program that
+	 * keeps log files of its own. It must not block, so open them in a job.
+	 */
+	void (*on_worker_reopen_logs)(struct gyre_worker *worker, void *arg);
 };
 
 /*
@@ -61,11 +67,14 @@ void gyre_defaults_set(struct gyre_defaults *defaults, const char *key, const ch
 double gyre_defaults_worker_share(const struct gyre_defaults *defaults);
 
 /*
- * Runs the service until SIGINT, SIGTERM or gyre_stop(), and returns the exit status: 0 after a
- * clean stop, 2 for bad usage or configuration, 1 otherwise. Call it once, from the main thread,
- * before starting any other. It blocks those signals and SIGPIPE, which other threads inherit.
- * With --config or on_worker_reload it also takes SIGHUP, unless the program has a handler for
- * that.
+ * Runs the service until SIGINT, SIGTERM, SIGQUIT or gyre_stop(), and returns the exit status: 0
+ * after a clean stop, 2 for bad usage or configuration, 1 otherwise. Call it once, from the main
+ * thread, before starting any other.
+ *
+ * It blocks those signals and SIGHUP, SIGUSR1, SIGUSR2, SIGPIPE and SIGXFSZ, which other threads
+ * inherit. SIGHUP, SIGQUIT, SIGUSR1 or SIGUSR2 is left to a program that has a handler for it, or
+ * has blocked it before this call. But with --config or on_worker_reload, only a handler keeps
+ * SIGHUP. A handler that is installed later runs on this thread, and is not told the sender.
  */
 int gyre_main(int argc, char **argv, const struct gyre_service *service);
 
