@@ -25,8 +25,8 @@ typedef bool gyre_raw_fn(struct gyre_worker *worker, const void *frame, size_t l
 void gyre_raw_set_hook(struct gyre_worker *worker, gyre_raw_fn *fn, void *arg);
 
 /*
- * Copies one frame to the transmit queue. It leaves as it is: without a tag, a checksum or padding
- * of Gyre's.
+ * Copies one frame to the transmit queue. It leaves as it is, without a tag or a checksum of
+ * Gyre's. On a NIC, one of under 60 bytes is padded with zeroes.
  *   -EAGAIN     the queue is full
  *   -EMSGSIZE   shorter than an Ethernet header, or longer than net.mtu with a header and a tag
  *   -ESHUTDOWN  the service has stopped
