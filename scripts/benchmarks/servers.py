@@ -89,11 +89,11 @@ def lwip(trial: Trial) -> Process:
 def testpmd(trial: Trial) -> str:
     """Returns its MAC address, since it answers no ARP. Its main lcore sleeps."""
     reporting = ["sh", "-c", 'exec stdbuf -oL "$@" >&2', "sh", "dpdk-testpmd"]
-    # Without --stats-period it ends with its standard input. The period has 16 bits.
+    # Without --stats-period it ends with its standard input.
     server = trial.own(Process(*on_dpdk(trial, *reporting), "--forward-mode=macswap",
                                "--port-topology=loop", "--total-num-mbufs=8192", "--no-mlockall",
                                "--rxd=1024", "--txd=1024", "--burst=32", "--mbcache=256",
-                               "--disable-link-check", "--no-flush-rx", "--stats-period=65535"))
+                               "--disable-link-check", "--no-flush-rx", "--stats-period=3600"))
     server.wait_for_line("macswap packet forwarding")
     return server.wait_for_line(r"^Port 0: (\w\w:){5}\w\w$").split()[-1]
 
