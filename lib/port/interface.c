@@ -14,11 +14,14 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+/* By path, since ThreadSanitizer takes an fstat() of another thread's descriptor for a race. */
 static bool is_tap(int fd, __rte_unused const char *name)
 {
+	char path[32];
 	struct stat ours, tun;
 
-	return fstat(fd, &ours) == 0 && S_ISCHR(ours.st_mode) && stat("/dev/net/tun", &tun) == 0 &&
+	snprintf(path, sizeof(path), "/proc/self/fd/%d", fd);
+	return stat(path, &ours) == 0 && S_ISCHR(ours.st_mode) && stat("/dev/net/tun", &tun) == 0 &&
 	       ours.st_rdev == tun.st_rdev;
 }
 
