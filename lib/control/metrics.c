@@ -2,9 +2,7 @@
 #include "control/metrics.h"
 
 #include "base/log.h"
-#include "port/restart.h"
-
-#include <stdlib.h>
+#include "port/statistics.h"
 
 const char *const metric_type_names[] = {[GYRE_METRIC_COUNTER] = "counter",
 					 [GYRE_METRIC_GAUGE] = "gauge",
@@ -102,29 +100,9 @@ static void walk_service(const struct dataplane *dataplane, struct metric_reader
 	metrics_put(reader, METRIC_SHARED, "reason", "full", (int64_t)log_dropped(LOG_DROP_FULL));
 }
 
-static void walk_extended(uint16_t port, struct metric_reader *reader)
+static void put_xstat(const char *name, uint64_t value, void *reader)
 {
-	int count = RTE_MAX(rte_eth_xstats_get_names(port, NULL, 0), 0);
-	struct rte_eth_xstat_name *names = calloc(count + 1, sizeof(*names));
-	struct rte_eth_xstat *values = calloc(count + 1, sizeof(*values));
-
-	/* Some drivers have levels among their counts. */
-	metrics_begin_gauge(reader, "gyre_nic_xstat", "Whatever else the driver counts");
-	if (names && values && rte_eth_xstats_get_names(port, names, count) == count &&
-	    rte_eth_xstats_get(port, values, count) == count) {
-		for (int i = 0; i < count; i++) {
-			int first = 0;
-
-			/* And some use one name twice, which Prometheus would refuse. */
-			while (strcmp(names[first].name, names[i].name) != 0)
-				first++;
-			if (first == i)
-				metrics_put(reader, METRIC_SHARED, "name", names[i].name,
-					    (int64_t)values[i].value);
-		}
-	}
-	free(values);
-	free(names);
+	metrics_put(reader, METRIC_SHARED, "name", name, (int64_t)value);
 }
 
 static void walk_statistics(const struct dataplane *dataplane, struct metric_reader *reader)
@@ -146,7 +124,10 @@ static void walk_statistics(const struct dataplane *dataplane, struct metric_rea
 		    stats.oerrors);
 	put_counter(reader, "gyre_nic_rx_no_buffer_total", "Times that the driver lacked an mbuf",
 		    stats.rx_nombuf);
-	walk_extended(dataplane->port.id, reader);
+
+	/* Some drivers have levels among their counts. */
+	metrics_begin_gauge(reader, "gyre_nic_xstat", "Whatever else the driver counts");
+	port_read_xstats(&dataplane->port, put_xstat, reader);
 }
 
 static void walk_device(const struct dataplane *dataplane, struct metric_reader *reader)

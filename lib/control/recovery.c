@@ -7,6 +7,7 @@
 #include "control/link.h"
 #include "control/log_output.h"
 #include "port/restart.h"
+#include "port/statistics.h"
 
 /* Longer than a switch's flow control holds a healthy link back. */
 #define STUCK_US (3 * GYRE_SEC)
@@ -86,8 +87,10 @@ static int look_for_fault(struct device_recovery *recovery, struct dataplane *da
 	if (alerts_want_reset(&dataplane->alerts, &dataplane->link))
 		return begin_restart(recovery, dataplane, "it asks for a reset", now_us);
 	if (stuck_for_us < (dataplane->port.has_lacp ? LACP_STUCK_US : STUCK_US)) {
-		atomic_store(&dataplane->device_fault,
-			     stuck_for_us >= STUCK_US ? "the device takes no frames" : NULL);
+		const char *fault = stuck_for_us >= STUCK_US ? "the device takes no frames" : NULL;
+
+		if (!atomic_exchange(&dataplane->device_fault, fault) && fault)
+			log_say(GYRE_LOG_WARNING, "%s; check that the switch speaks LACP", fault);
 		return 0;
 	}
 	if (recovery->restarted_us && now_us - stuck_for_us < recovery->restarted_us + PROBATION_US)
@@ -147,7 +150,7 @@ int recovery_check(struct device_recovery *recovery, struct dataplane *dataplane
 		recovery->is_restarting = false;
 		return 0;
 	}
-	alerts_poll(&dataplane->alerts);
+	alerts_poll(&dataplane->alerts, now_us);
 	if (alerts_say_gone(&dataplane->alerts)) {
 		port_mark_down(&dataplane->port);
 		return give_up(recovery, dataplane, "it has been removed");

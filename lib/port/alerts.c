@@ -5,8 +5,14 @@
 
 #include "port/alerts.h"
 
+#include "port/statistics.h"
+
+#include <gyre/types.h>
+
 #include <rte_dev.h>
 #include <rte_timer.h>
+
+#define COUNT_INTERVAL_US GYRE_SEC
 
 static const enum rte_eth_event_type events[] = {
 	RTE_ETH_EVENT_INTR_RESET, RTE_ETH_EVENT_INTR_RMV, RTE_ETH_EVENT_ERR_RECOVERING,
@@ -49,15 +55,38 @@ int alerts_subscribe(struct alerts *alerts, const struct port *port, struct erro
 		       : 0;
 }
 
-void alerts_poll(struct alerts *alerts)
+static void add_if_fatal(const char *name, uint64_t value, void *sum)
+{
+	if (strstr(name, "_bad_desc_num") || strstr(name, "_bad_req_id") ||
+	    strstr(name, "_prepare_ctx_err"))
+		*(uint64_t *)sum += value;
+}
+
+/* A reset sets the counts back to 0. */
+static void count_fatal_errors(struct alerts *alerts, uint64_t now_us)
+{
+	uint64_t sum = 0;
+
+	if (now_us - alerts->counted_us < COUNT_INTERVAL_US || !port_borrow(alerts->port))
+		return;
+	port_read_xstats(alerts->port, add_if_fatal, &sum);
+	port_give_back();
+	alerts->counted_us = now_us;
+	if (sum > 0)
+		atomic_store(&alerts->wants_reset[alerts->port->id], true);
+}
+
+void alerts_poll(struct alerts *alerts, uint64_t now_us)
 {
 	const struct port *port = alerts->port;
 
 	if (port->is_down)
 		return;
 
-	/* ENA's watchdog is one of DPDK's timers, and it raises that driver's reset event. */
+	/* ENA's watchdog is one of DPDK's timers, and asks for a reset if the device is silent. */
 	rte_timer_manage();
+	if (port->quirks.counts_fatal_errors)
+		count_fatal_errors(alerts, now_us);
 	if (rte_eth_dev_is_removed(port->id) || interface_is_gone(&port->interface))
 		atomic_store(&alerts->is_gone, true);
 }

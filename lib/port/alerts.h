@@ -11,13 +11,14 @@ struct alerts {
 	atomic_bool
 		is_recovering; /* by itself, as bnxt and hns3 do, and takes no frames meanwhile */
 	atomic_bool is_gone;
+	uint64_t counted_us; /* when we last read the driver's counts of fatal errors */
 };
 
 /* alerts starts zeroed. Call it once the port is open. */
 int alerts_subscribe(struct alerts *alerts, const struct port *port, struct error *error);
 
 /* Call a few times a second, on the thread that started the port. */
-void alerts_poll(struct alerts *alerts);
+void alerts_poll(struct alerts *alerts, uint64_t now_us);
 
 bool alerts_want_reset(const struct alerts *alerts, const struct link_state *link);
 

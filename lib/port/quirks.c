@@ -33,11 +33,13 @@ static const struct {
 	/*
 	 * It refuses TSO for IPv6, and declares checksums if it has them for either version. It
 	 * learns the link only from events, and tells the device the MTU only when that is set.
+	 * After a bad descriptor it marks itself for a reset, which silences its own watchdog.
 	 */
 	{"net_ena",
 	 {.has_ipv4_offloads_only = true,
 	  .counts_header_descriptor = true,
 	  .needs_link_events = true,
+	  .counts_fatal_errors = true,
 	  .needs_mtu_call = true}},
 
 	/*
@@ -47,7 +49,11 @@ static const struct {
 	{"net_gve",
 	 {.has_broken_chains = true, .miscounts_mbufs_at_stop = true, .needs_mtu_call = true}},
 
-	/* The port and its virtual functions rewrite one mask for all queues. */
+	/* A virtual function refuses every command while its host is in a reset of its own. */
+	{"net_iavf", {.may_fail_restart_for_now = true}},
+
+	/* So does ixgbe's. It and the port each rewrite one interrupt mask for all queues. */
+	{"net_ixgbe_vf", {.may_fail_restart_for_now = true, .has_unlocked_interrupt_mask = true}},
 	{"net_ixgbe", {.has_unlocked_interrupt_mask = true}},
 
 	{"net_pcap", {.is_kernel_backed = true, .has_undeclared_chains = true}},
@@ -65,11 +71,15 @@ static const struct {
 	/*
 	 * The host drops every tag that is not in its filter, whether we asked for one or not.
 	 * After a live migration, DPDK's interrupt thread takes an mbuf from the first queue's pool
-	 * and transmits it on that queue, which also frees the frames that were sent before.
+	 * and transmits it on that queue, which also frees the frames that were sent before. It
+	 * has no reset, and a stop and a start keep the rings as they are.
 	 */
 	{"net_virtio_user",
 	 {.is_kernel_backed = true, .always_filters_vlans = true, .uses_pool_on_own_thread = true}},
-	{"net_virtio", {.always_filters_vlans = true, .uses_pool_on_own_thread = true}},
+	{"net_virtio",
+	 {.resets_on_new_features = true,
+	  .always_filters_vlans = true,
+	  .uses_pool_on_own_thread = true}},
 
 	/* A device older than version 6 refuses any other number. */
 	{"net_vmxnet3", {.needs_power_of_two_queues = true}},

@@ -23,6 +23,9 @@ struct quirks {
 	bool always_filters_vlans;
 	bool needs_link_events;
 	bool needs_mtu_call;
+	bool resets_on_new_features;   /* and in no other way */
+	bool may_fail_restart_for_now; /* with any error, and it is safe to try again */
+	bool counts_fatal_errors;      /* and asks for no reset */
 	bool uses_pool_on_own_thread;
 	bool miscounts_mbufs_at_stop; /* so it can stop only once, at the exit */
 };

@@ -1,33 +1,10 @@
 /* Stop, reset, configure and start, in the order that rte_eth_dev_reset() documents. */
 #include "port/restart.h"
 
-#include <pthread.h>
-
-static pthread_mutex_t borrower = PTHREAD_MUTEX_INITIALIZER;
-
-bool port_borrow(const struct port *port)
-{
-	pthread_mutex_lock(&borrower);
-	if (!port->is_down)
-		return true;
-	port_give_back();
-	return false;
-}
-
-void port_give_back(void)
-{
-	pthread_mutex_unlock(&borrower);
-}
-
-void port_mark_down(struct port *port)
-{
-	pthread_mutex_lock(&borrower);
-	port->is_down = true;
-	pthread_mutex_unlock(&borrower);
-}
+#include "port/statistics.h"
 
 /*
- * A driver without a reset of its own, such as mlx5 or virtio, is only stopped and started. A
+ * A driver without a reset of its own, such as mlx5, is only stopped and started. A
  * request that comes during the reset is answered by it.
  */
 static int reset(uint16_t id, struct alerts *alerts)
@@ -40,24 +17,46 @@ static int reset(uint16_t id, struct alerts *alerts)
 	return 0;
 }
 
-int port_restart(struct port *port, struct alerts *alerts, struct error *error)
+/* The configuration that follows changes the features back, and so resets the device again. */
+static int change_features(const struct port *port)
+{
+	struct rte_eth_dev_info info;
+	struct rte_eth_conf conf = {.rxmode.mtu = port->mtu};
+	int err = rte_eth_dev_info_get(port->id, &info);
+
+	if (err < 0)
+		return err;
+	conf.txmode.offloads =
+		info.tx_offload_capa & ~port->tx_flags & RTE_ETH_TX_OFFLOAD_TCP_CKSUM;
+	return rte_eth_dev_configure(port->id, port->queues, port->queues, &conf);
+}
+
+static int reset_and_start(struct port *port, struct alerts *alerts, struct error *error)
 {
 	int err = 0;
-
-	if (port->quirks.miscounts_mbufs_at_stop)
-		return error_set(error, -ENOTSUP, "the %s driver can't start a second time",
-				 port->driver);
-	port_mark_down(port);
 
 	/* A device that needs a reset may well fail to stop. */
 	rte_eth_dev_stop(port->id);
 	for (uint16_t id = 0; err == 0 && id < RTE_MAX_ETHPORTS; id++)
 		if (id == port->id || port_has_member(port, id))
 			err = reset(id, alerts);
+	if (err == 0 && port->quirks.resets_on_new_features)
+		err = change_features(port);
 	if (err < 0)
 		return error_set(error, err, "the %s device refused a reset: %s", port->driver,
 				 rte_strerror(-err));
-	err = port_start_again(port, error);
+	return port_start_again(port, error);
+}
+
+int port_restart(struct port *port, struct alerts *alerts, struct error *error)
+{
+	if (port->quirks.miscounts_mbufs_at_stop)
+		return error_set(error, -ENOTSUP, "the %s driver can't start a second time",
+				 port->driver);
+	port_mark_down(port);
+
+	int err = reset_and_start(port, alerts, error);
+
 	port->is_down = err < 0;
-	return err;
+	return err < 0 && port->quirks.may_fail_restart_for_now ? -EAGAIN : err;
 }

@@ -10,14 +10,4 @@
  */
 int port_restart(struct port *port, struct alerts *alerts, struct error *error);
 
-/* For a device that has gone. */
-void port_mark_down(struct port *port);
-
-/*
- * Other threads read the device's counters between these two, if the first returns true. Drivers
- * add up registers that clear when they are read, so only one may ask at a time.
- */
-bool port_borrow(const struct port *port);
-void port_give_back(void);
-
 #endif

@@ -105,7 +105,7 @@ const struct config_key config_builtin_keys[] = {
 	       .help = "how long sent data may stay unacknowledged"),
 	NUMBER("tcp.stall_timeout", duration, tcp.stall_timeout_us, "120s", 100 * GYRE_MS,
 	       24 * HOUR, .help = "how long a peer may hold buffers without progress"),
-	NUMBER("tcp.linger", duration, tcp.linger_us, "30s", 10 * GYRE_MS, 24 * HOUR,
+	NUMBER("tcp.linger", duration, tcp.linger_us, "2min", 10 * GYRE_MS, 24 * HOUR,
 	       .help = "how long a closed connection may deliver nothing"),
 	NUMBER("tcp.fin_wait_timeout", duration, tcp.fin_wait_timeout_us, "60s", 10 * GYRE_MS, HOUR,
 	       .help = "how long a closed connection waits for the peer's FIN"),

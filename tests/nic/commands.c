@@ -46,6 +46,8 @@ static void carry_out(struct nic *nic, const char *command)
 		faults->has_hung = true;
 	} else if (strcmp(command, "hang for good") == 0) {
 		faults->has_hung = faults->hangs_for_good = true;
+	} else if (strcmp(command, "damage descriptor") == 0) {
+		faults->has_bad_descriptor = true;
 	} else if (strcmp(command, "refuse reset") == 0) {
 		faults->refuses_reset = true;
 	} else if (strcmp(command, "be busy") == 0 || strcmp(command, "be ready") == 0) {
@@ -67,10 +69,11 @@ void commands_serve(struct nic *nic)
 		return;
 	carry_out(nic, text);
 	snprintf(text, sizeof(text),
-		 "starts=%lu resets=%lu interrupts=%lu attached=%lu tso_frames=%lu checksummed=%lu "
+		 "starts=%lu resets=%lu refusals=%lu interrupts=%lu attached=%lu tso_frames=%lu "
+		 "checksummed=%lu "
 		 "to_self=%lu mac_ending=%u",
-		 nic->starts, nic->resets, nic->interrupts, nic->attached, nic->tso_frames,
-		 nic->checksummed, nic->to_self,
+		 nic->starts, nic->resets, nic->refusals, nic->interrupts, nic->attached,
+		 nic->tso_frames, nic->checksummed, nic->to_self,
 		 nic->registers.mac.addr_bytes[RTE_ETHER_ADDR_LEN - 1]);
 	sendto(nic->command_fd, text, strlen(text), 0, (void *)&from, from_len);
 }

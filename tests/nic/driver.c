@@ -48,6 +48,9 @@ static int configure(struct rte_eth_dev *dev)
 		memcpy(nic->registers.rss_key, rss->rss_key, rss->rss_key_len);
 	if (!nic->model->needs_mtu_call)
 		nic->registers.mtu = conf->rxmode.mtu;
+	if (conf->intr_conf.rxq || conf->txmode.offloads != nic->registers.features)
+		nic->faults.has_hung = nic->faults.hangs_for_good;
+	nic->registers.features = conf->txmode.offloads;
 	nic->registers.reports_link = conf->intr_conf.lsc;
 	pthread_mutex_unlock(&nic->lock);
 	return 0;
@@ -62,6 +65,27 @@ static int update_link(struct rte_eth_dev *dev, __rte_unused int wait)
 	return rte_eth_linkstatus_set(
 		dev, &(struct rte_eth_link){.link_status = hardware_link_is_up(nic),
 					    .link_speed = RTE_ETH_SPEED_NUM_10G});
+}
+
+/* It ignores its arguments, which differ between DPDK's releases. */
+static int get_stats(void)
+{
+	return 0;
+}
+
+static int get_xstat_names(__rte_unused struct rte_eth_dev *dev, struct rte_eth_xstat_name *names,
+			   unsigned int count)
+{
+	if (names && count > 0)
+		strcpy(names->name, "rx_q0_bad_desc_num");
+	return 1;
+}
+
+static int get_xstats(struct rte_eth_dev *dev, struct rte_eth_xstat *values, unsigned int count)
+{
+	if (values && count > 0)
+		*values = (struct rte_eth_xstat){.value = nic_of(dev)->faults.has_bad_descriptor};
+	return 1;
 }
 
 static void on_watchdog(__rte_unused struct rte_timer *timer, void *arg)
@@ -96,7 +120,7 @@ static void power_on(struct nic *nic)
 	nic->registers = (struct registers){.mac = {{2, 0, 0, 0xee, era, nic->dev->data->port_id}},
 					    .mtu = RTE_ETHER_MTU};
 	nic->dev->data->mac_addrs[0] = nic->registers.mac;
-	nic->faults.needs_reset = false;
+	nic->faults.needs_reset = nic->faults.has_bad_descriptor = false;
 }
 
 static int start(struct rte_eth_dev *dev)
@@ -117,7 +141,8 @@ static int start(struct rte_eth_dev *dev)
 				rte_lcore_id(), on_watchdog, nic);
 	pthread_mutex_lock(&nic->lock);
 	nic->is_running = true;
-	nic->faults.has_hung = nic->faults.hangs_for_good;
+	if (!nic->model->resets_on_new_features)
+		nic->faults.has_hung = nic->faults.hangs_for_good;
 	nic->faults.needs_reset = nic->faults.needs_reset && nic->model->has_reset;
 	nic->starts++;
 	pthread_mutex_unlock(&nic->lock);
@@ -163,11 +188,15 @@ static int reset(struct rte_eth_dev *dev)
 	close_device(dev);
 	pthread_mutex_lock(&nic->lock);
 
-	int err = nic->faults.refuses_reset ? -EIO : nic->faults.is_busy ? -EAGAIN : 0;
+	int err = nic->faults.refuses_reset ? -EIO
+		  : nic->faults.is_busy	    ? nic->model->busy_error
+					    : 0;
 
 	if (err == 0) {
 		nic->resets++;
 		power_on(nic);
+	} else {
+		nic->refusals++;
 	}
 	pthread_mutex_unlock(&nic->lock);
 	return err;
@@ -184,6 +213,9 @@ static const struct eth_dev_ops *choose_operations(const struct nic *nic)
 				    .dev_close = close_device,
 				    .dev_reset = nic->model->has_reset ? reset : NULL,
 				    .link_update = update_link,
+				    .stats_get = (void *)get_stats,
+				    .xstats_get_names = get_xstat_names,
+				    .xstats_get = get_xstats,
 				    .rx_queue_setup = rx_set_up,
 				    .rx_queue_release = rx_release,
 				    .tx_queue_setup = tx_set_up,

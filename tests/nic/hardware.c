@@ -48,7 +48,7 @@ static bool move_frames(struct nic *nic)
 	for (int i = 0; i < FRAMES_AT_ONCE; i++) {
 		if ((len = read(nic->tap_fd, bytes, NIC_MAX_FRAME_BYTES)) <= 0)
 			break;
-		if (is_working(nic))
+		if (is_working(nic) && !nic->faults.has_bad_descriptor)
 			rx_deliver(nic, bytes, len);
 	}
 	for (int id = nic->faults.has_hung; is_working(nic) && id < nic->dev->data->nb_tx_queues;

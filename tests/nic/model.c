@@ -9,10 +9,11 @@
 
 static const struct model models[] = {
 	{"ixgbe", IXGBE, IXGBE_FAMILY, .max_groups = 4096},
-	{"ixgbe_vf", IXGBE_VF, IXGBE_FAMILY, UNTRUSTED, .max_groups = 30, .vectors = 1},
+	{"ixgbe_vf", IXGBE_VF, IXGBE_FAMILY, UNTRUSTED, .max_groups = 30, .vectors = 1,
+	 .busy_error = -EAGAIN},
 	{"i40e", I40E, I40E_FAMILY},
 	{"ice", ICE, I40E_FAMILY},
-	{"iavf", IAVF, I40E_FAMILY, UNTRUSTED, .max_groups = 16, .vectors = 2},
+	{"iavf", IAVF, I40E_FAMILY, UNTRUSTED, .max_groups = 16, .vectors = 2, .busy_error = -1},
 	{"igb", IGB, INTEL, .max_mbufs = 255, .max_groups = 4096},
 	{"e1000", EM, .free_threshold = ON_REUSE, .max_mbufs = 255, .max_groups = 4096,
 	 .cannot_arm = true},
@@ -24,7 +25,7 @@ static const struct model models[] = {
 	{"gve", GVE, .free_threshold = 768, .max_mbufs = 255, .breaks_chains = true,
 	 .has_no_multicast_filter = true, .cannot_arm = true, .needs_mtu_call = true,
 	 .starts_only_once = true},
-	{"virtio", VIRTIO, .free_threshold = 224, .max_mbufs = 255},
+	{"virtio", VIRTIO, .free_threshold = 224, .max_mbufs = 255, .resets_on_new_features = true},
 	{"vmxnet3", VMXNET3, .free_threshold = 1, .max_mbufs = 16,
 	 .needs_power_of_two_queues = true, .has_reset = true},
 };

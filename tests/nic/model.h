@@ -30,6 +30,8 @@ struct model {
 	/* The device's life. */
 	bool knows_link_by_events, needs_mtu_call, has_timer_watchdog;
 	bool has_reset, has_removal_event, changes_mac_at_reset, starts_only_once;
+	bool resets_on_new_features;
+	int busy_error; /* what a reset returns while the host is in one of its own */
 };
 
 /* NULL if there is none of that name. */

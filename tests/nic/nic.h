@@ -24,6 +24,7 @@
 struct registers {
 	struct rte_ether_addr mac;
 	uint16_t mtu;
+	uint64_t features;
 	uint16_t vlan; /* in the filter */
 	bool takes_all_multicast, reports_link;
 	unsigned int group_count;
@@ -38,7 +39,8 @@ struct faults {
 	atomic_bool needs_reset, is_removed;
 	atomic_bool has_hung, hangs_for_good; /* the first transmit queue */
 	atomic_bool refuses_reset;
-	atomic_bool is_busy; /* a reset fails with -EAGAIN, as it does while the host resets */
+	atomic_bool is_busy;		/* the host is in a reset of its own */
+	atomic_bool has_bad_descriptor; /* ENA then receives no more, and only counts it */
 };
 
 struct nic {
@@ -56,7 +58,8 @@ struct nic {
 	atomic_bool is_armed[NIC_MAX_QUEUES]; /* by vector */
 	atomic_int masking_thread;	      /* the last worker to write the interrupt mask */
 	struct rte_timer watchdog;
-	atomic_ulong starts, resets, interrupts, attached, tso_frames, checksummed, to_self;
+	atomic_ulong starts, resets, refusals, interrupts, attached, tso_frames, checksummed,
+		to_self;
 };
 
 struct nic *nic_of(const struct rte_eth_dev *dev);

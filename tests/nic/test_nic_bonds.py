@@ -76,3 +76,7 @@ def test_with_lacp_members_whose_links_come_late_have_the_address_of_the_bond(ra
         nic.tell("plug")
     echo.expect("the link is up")
     assert members[0].count("mac_ending") == members[1].count("mac_ending")
+
+    # Linux's bridge is no partner for LACP.
+    echo.expect("^gyre: the device takes no frames; check that the switch speaks LACP$")
+    assert members[0].count("starts") == 1

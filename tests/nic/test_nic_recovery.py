@@ -38,13 +38,23 @@ def test_downloads_go_on_through_resets_with_every_byte(rack, model, tmp_path):
     assert_pings(IPV6.gyre, 56)
 
 
-def test_a_hung_queue_is_noticed_with_one_quiet_client_and_restarted(rack):
-    nic, echo = start_echo(rack, "ixgbe")
+@pytest.mark.parametrize("model", ["ixgbe", "virtio"])
+def test_a_hung_queue_is_noticed_with_one_quiet_client_and_restarted(rack, model):
+    nic, echo = start_echo(rack, model, "--set", "device.interrupts=no")
     sock = echo.connect()
     assert_echoes(sock, b"before")
     nic.tell("hang")
     assert_echoes(sock, b"after")
     echo.expect(RESTARTING + "a transmit queue is stuck$")
+    echo.expect(RESTARTED)
+
+
+def test_ena_is_reset_after_an_error_that_its_driver_only_counts(rack):
+    nic, echo = start_echo(rack, "ena")
+    sock = echo.connect()
+    nic.tell("damage descriptor")
+    assert_echoes(sock, b"after")
+    echo.expect(RESTARTING + "it asks for a reset$")
     echo.expect(RESTARTED)
 
 
@@ -68,12 +78,14 @@ def test_a_queue_that_is_full_only_for_want_of_a_link_is_left_alone(rack):
     echo.expect(RESTARTED)
 
 
-def test_a_device_that_is_slow_to_come_back_is_unhealthy_meanwhile(rack):
-    nic, echo = start_echo(rack, "ixgbe_vf")
+@pytest.mark.parametrize("model", ["ixgbe_vf", "iavf"])
+def test_a_device_that_is_slow_to_come_back_is_unhealthy_meanwhile(rack, model):
+    nic, echo = start_echo(rack, model)
     sock = echo.connect()
     nic.tell("be busy")
     nic.tell("reset")
     echo.expect(RESTARTING + "it asks for a reset$")
+    wait_until(lambda: nic.count("refusals") > 1, "a second attempt")
     for page in "/healthz", "/readyz":
         assert metrics.fetch(page) == (503, "the device is restarting\n")
     assert metrics.scrape().total("gyre_service_ready") == 0
@@ -84,18 +96,17 @@ def test_a_device_that_is_slow_to_come_back_is_unhealthy_meanwhile(rack):
 
 
 def test_a_stop_during_a_restart_ends_the_service(rack):
-    nic, echo = start_echo(rack, "iavf")
+    nic, echo = start_echo(rack, "iavf", "--set", "service.drain_timeout=100ms")
     nic.tell("be busy")
     nic.tell("reset")
     echo.expect(RESTARTING)
+    wait_until(lambda: nic.count("refusals"), "the workers to pause")
     echo.signal(signal.SIGTERM)
-    nic.tell("be ready")
-    echo.allow(RESTARTED)
     echo.finish()
 
 
 @pytest.mark.parametrize("model, commands, reason", [
-    ("iavf", ["refuse reset", "reset"], "the net_iavf device refused a reset: Input/output error"),
+    ("i40e", ["refuse reset", "reset"], "the net_i40e device refused a reset: Input/output error"),
     ("ixgbe_vf", ["be busy", "reset"], "the net_ixgbe_vf device refused a reset: Resource temp"),
     ("gve", ["reset"], "the net_gve driver can't start a second time"),
     ("ice", ["hang for good", "reset"], "a transmit queue is stuck after a restart"),

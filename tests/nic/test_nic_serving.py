@@ -15,7 +15,7 @@ from support.nic import PROFILES, assert_one_buffer_is_enough, mtu_of, profile_o
 from support.proxy import Proxy, at, letter_of
 from support.service import LITTLE_MEMORY, READY
 from support.streams import assert_echoes, assert_echoes_to_the_end, in_parallel
-from support.wait import PATIENCE_S
+from support.wait import PATIENCE_S, wait_until
 
 BULK = random.Random(1).randbytes(1 << 20)
 SLEEP = {**LITTLE_MEMORY, "device.idle": "sleep"}
@@ -125,7 +125,19 @@ def test_workers_wait_for_interrupts_only_if_each_has_one_to_itself(rack, model,
     assert ("interrupts" in echo.wait_for_line(READY)) == has_interrupts
     for _ in range(32):
         assert_echoes(echo.connect(), b"hello")
-    assert has_interrupts or nic.count("interrupts") == 0
+    if not has_interrupts:
+        assert nic.count("interrupts") == 0
+        return
+
+    def assert_a_request_interrupts():
+        before = nic.count("interrupts")
+        wait_until(lambda: assert_echoes(sock, b"hello") or nic.count("interrupts") > before,
+                   "an interrupt")
+
+    sock = echo.connect()
+    assert_a_request_interrupts()
+    restart(nic, echo)
+    assert_a_request_interrupts()
 
 
 @pytest.mark.parametrize("model", ["ena", "i40e"])

@@ -82,7 +82,7 @@ static const struct {
 	{"tcp.handshake_timeout", &config.tcp.handshake_timeout_us, 30000000, {"10min", 600000000}},
 	{"tcp.user_timeout", &config.tcp.user_timeout_us, 100000000, {"1h", 3600000000}},
 	{"tcp.stall_timeout", &config.tcp.stall_timeout_us, 120000000, {"24h", 86400000000}},
-	{"tcp.linger", &config.tcp.linger_us, 30000000, {"24h", 86400000000}},
+	{"tcp.linger", &config.tcp.linger_us, 120000000, {"24h", 86400000000}},
 	{"tcp.fin_wait_timeout", &config.tcp.fin_wait_timeout_us, 60000000, {"1h", 3600000000}},
 	{"tcp.keepalive", &config.tcp.keepalive_us, 0, {"24h", 86400000000}},
 	{"tcp.keepalive_interval", &config.tcp.keepalive_interval_us, 15000000, {"1h", 3600000000}},

@@ -3,6 +3,7 @@
 
 #define PIECE MSS
 #define PIECES 10
+#define SHORT_LINGER "tcp.linger=30s" /* so that it can be told from the stall timeout */
 #define LINGER_US (30 * GYRE_SEC)
 #define STALL_US (120 * GYRE_SEC)
 
@@ -46,17 +47,26 @@ static void expect_timeout_after(uint64_t wait_us)
 
 TEST_EACH_WAY(a_reader_outlasts_the_linger_after_a_close)
 {
-	start();
+	start(SHORT_LINGER);
 	queue_behind_a_closed_window();
 	gyre_conn_close(peer->conn);
 	read_pieces(PIECES, LINGER_US - GYRE_SEC);
 	expect_log("close(0)");
 }
 
+TEST_EACH_WAY(by_default_a_reader_may_pause_as_long_after_a_close_as_before)
+{
+	start();
+	queue_behind_a_closed_window();
+	gyre_conn_close(peer->conn);
+	read_pieces(PIECES, STALL_US - GYRE_SEC);
+	expect_log("close(0)");
+}
+
 TEST_EACH_WAY(a_reader_that_has_half_closed_outlasts_the_linger)
 {
 	program.opts.on_end = NULL;
-	start();
+	start(SHORT_LINGER);
 	queue_behind_a_closed_window();
 	arrive(ACK | FIN, peer_seq++, 1, .window = CLOSED_WINDOW);
 	read_pieces(PIECES, LINGER_US - GYRE_SEC);
@@ -65,7 +75,7 @@ TEST_EACH_WAY(a_reader_that_has_half_closed_outlasts_the_linger)
 
 TEST_EACH_WAY(a_reader_gets_everything_before_the_reset_that_ends_a_stream)
 {
-	start();
+	start(SHORT_LINGER);
 	queue_behind_a_closed_window();
 	gyre_conn_close_with_reset(peer->conn);
 	read_pieces(PIECES, LINGER_US - GYRE_SEC);
@@ -75,7 +85,7 @@ TEST_EACH_WAY(a_reader_gets_everything_before_the_reset_that_ends_a_stream)
 
 TEST_EACH_WAY(a_reader_that_stops_is_reset_one_linger_later)
 {
-	start();
+	start(SHORT_LINGER);
 	queue_behind_a_closed_window();
 	gyre_conn_close(peer->conn);
 	read_pieces(3, LINGER_US - GYRE_SEC);
@@ -84,7 +94,7 @@ TEST_EACH_WAY(a_reader_that_stops_is_reset_one_linger_later)
 
 TEST_EACH_WAY(the_linger_never_counts_from_before_the_close)
 {
-	start();
+	start(SHORT_LINGER);
 	queue_behind_a_closed_window();
 	pass(2 * LINGER_US);
 	gyre_conn_close(peer->conn);
@@ -93,7 +103,7 @@ TEST_EACH_WAY(the_linger_never_counts_from_before_the_close)
 
 TEST_EACH_WAY(a_peer_that_only_sends_does_not_put_off_the_linger)
 {
-	start();
+	start(SHORT_LINGER);
 	queue_behind_a_closed_window();
 	gyre_conn_close(peer->conn);
 	pass(LINGER_US - GYRE_SEC);
@@ -105,7 +115,7 @@ TEST_EACH_WAY(a_reply_that_streams_after_a_close_outlasts_the_linger)
 {
 	struct gyre_reply *reply;
 
-	start();
+	start(SHORT_LINGER);
 	establish();
 	assert_int_equal(gyre_reply_reserve(peer->conn, 0, &reply), 0);
 	gyre_conn_close(peer->conn);
