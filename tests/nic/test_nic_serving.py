@@ -28,8 +28,8 @@ on_each_model = pytest.mark.parametrize("model", PROFILES)
 @on_each_model
 def test_httpd_serves_files_on_three_workers(rack, model, tmp_path):
     nic = rack.nic(model, mtu_of(model))
-    httpd = rack.serve("gyre-httpd", *profile_of(model), "--root", site.write_site(tmp_path / "www"),
-                       "--workers", 3, device=nic.pci, verbose=True,
+    httpd = rack.serve("gyre-httpd", *profile_of(model), "--workers", 3, "--root",
+                       site.write_site(tmp_path / "www"), device=nic.pci, verbose=True,
                        settings={**site.SETTINGS, "device.idle": "sleep"})
 
     def fetch_all(_):

@@ -28,7 +28,8 @@ DEAD = "^gyre: the device is dead, so the service stops: "
 
 
 class Nic:
-    def __init__(self, sysfs: Path, model: str, interface: str, slot: int, cable: str = "in") -> None:
+    def __init__(self, sysfs: Path, model: str, interface: str, slot: int,
+                 cable: str = "in") -> None:
         self.interface = interface
         self.pci = f"fffe:00:{slot:02x}.0"  # in a domain that no machine has
         folder = sysfs / self.pci

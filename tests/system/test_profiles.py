@@ -58,8 +58,8 @@ def test_the_af_xdp_profile_serves_at_its_largest_mtu(serve, tmp_path):
     [mtu] = re.findall(r"Up to (\d+)", profile("af_xdp").read_text())
     links.pcap_on_veth(mtu=int(mtu))
     # libxdp must not pin its program in the host's /sys/fs/bpf, and the driver is not leak-free.
-    echo = serve_with(serve, "af_xdp", "--set", f"net.mtu={mtu}",
-                      env={"LIBXDP_BPFFS": tmp_path, "ASAN_OPTIONS": "detect_leaks=0"}, verbose=True)
+    echo = serve_with(serve, "af_xdp", "--set", f"net.mtu={mtu}", verbose=True,
+                      env={"LIBXDP_BPFFS": tmp_path, "ASAN_OPTIONS": "detect_leaks=0"})
     assert_echoes(echo.connect(), BULK)
 
 
