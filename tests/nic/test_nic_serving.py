@@ -38,6 +38,10 @@ def test_httpd_serves_files_on_three_workers(rack, model, tmp_path):
             cache.assert_same(site.get(client, name).body, site.FILES[name])
 
     in_parallel(6, fetch_all)
+
+    # Only a worker that has a queue uses the offloads, and with so many connections each has one.
+    for _ in range(40):
+        assert site.get(Client(httpd), "/app.js").status == 200
     counts = nic.tell("count")
     assert counts["checksummed"] > 0
     assert (counts["tso_frames"] > 0) == (model not in ("e1000", "gve"))
