@@ -68,6 +68,8 @@ static int fit_queues(struct port *port, const struct rte_eth_dev_info *info,
 		port->queues = settings->queues;
 	if (port->queues > 1 && settings->rss && !port->quirks.has_false_rss)
 		rss_fit(&port->rss, info);
+	if (port->rss.hash_types && port->quirks.needs_extended_ipv6_hash)
+		port->rss.hash_types |= info->flow_type_rss_offloads & RTE_ETH_RSS_IPV6_TCP_EX;
 	return 0;
 }
 

@@ -30,6 +30,9 @@ static const struct {
 	 */
 	{"net_e1000_em", {.max_queues = 1, .has_no_interrupts = true}},
 
+	/* QEMU's igb hashes TCP's ports over IPv6 only with the type for extension headers. */
+	{"net_e1000_igb", {.needs_extended_ipv6_hash = true}},
+
 	/*
 	 * It refuses TSO for IPv6, and declares checksums if it has them for either version. It
 	 * learns the link only from events, and tells the device the MTU only when that is set.
