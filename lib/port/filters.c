@@ -95,7 +95,7 @@ int filters_open(struct port *port, struct error *error)
 		join_groups(port);
 
 	/* Neighbour discovery is multicast, and a bond with LACP takes broadcasts for that too. */
-	if (port->wish.has_ipv6 || port->is_bond)
+	if ((port->wish.has_ipv6 || port->is_bond) && !port->quirks.has_broken_all_multicast)
 		rte_eth_allmulticast_enable(port->id);
 	if (port->rx_flags & RTE_ETH_RX_OFFLOAD_VLAN_FILTER)
 		err = rte_eth_dev_vlan_filter(port->id, port->wish.vlan, true);

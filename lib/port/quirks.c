@@ -30,6 +30,12 @@ static const struct {
 	 */
 	{"net_e1000_em", {.max_queues = 1, .has_no_interrupts = true}},
 
+	/*
+	 * Linux turns a virtual function's list of groups off when it grants all-multicast, and
+	 * QEMU's igb knows only the list.
+	 */
+	{"net_e1000_igb_vf", {.has_broken_all_multicast = true}},
+
 	/* QEMU's igb hashes TCP's ports over IPv6 only with the type for extension headers. */
 	{"net_e1000_igb", {.needs_extended_ipv6_hash = true}},
 

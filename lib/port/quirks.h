@@ -16,6 +16,7 @@ struct quirks {
 	bool has_undeclared_chains;
 	bool has_false_rss;
 	bool needs_extended_ipv6_hash;
+	bool has_broken_all_multicast;
 	bool has_no_filters; /* it receives every frame, and setting a filter would upset Linux */
 	bool has_no_interrupts;
 	bool has_unlocked_interrupt_mask; /* so only one thread may enable and disable them */
