@@ -59,7 +59,8 @@ static bool may_have_hung(struct flush *flush, const struct queue *queue, const 
 
 static void look(struct flush *flush, const struct queue *queue, const struct core *core)
 {
-	if (can_test(queue) && (may_have_hung(flush, queue, core) || queue_is_refusing(queue)))
+	if (can_test(queue) && (may_have_hung(flush, queue, core) || queue_is_refusing(queue) ||
+				atomic_exchange(&flush->is_test_wanted, false)))
 		begin(flush, queue, true);
 	else if (!has_turned_over(queue, flush->taken) &&
 		 attachments_hoard_buffers(&core->attachments))

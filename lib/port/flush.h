@@ -20,6 +20,8 @@ struct flush {
 	bool is_test;	 /* if not, it also ends when no buffer is attached any more */
 	uint64_t taken;	 /* the queue's count at the last look */
 
+	atomic_bool is_test_wanted; /* any thread may set it, and the next look begins a test */
+
 	/* At the last look for signs of a hung queue. */
 	uint64_t doubt_due_us, timeouts, handshakes, taken_at_doubt;
 };

@@ -78,6 +78,18 @@ def test_a_queue_that_is_full_only_for_want_of_a_link_is_left_alone(rack):
     echo.expect(RESTARTED)
 
 
+def test_an_idle_server_tests_its_queues_when_the_link_comes_back(rack):
+    nic, echo = start_echo(rack, "igb")
+    nic.tell("unplug")
+    echo.expect("the link is down")
+    nic.tell("hang")
+    nic.tell("plug")
+    echo.expect("the link is up")
+    echo.expect(RESTARTING)
+    echo.expect(RESTARTED)
+    assert_echoes(echo.connect(), b"hello")
+
+
 @pytest.mark.parametrize("model", ["ixgbe_vf", "iavf"])
 def test_a_device_that_is_slow_to_come_back_is_unhealthy_meanwhile(rack, model):
     nic, echo = start_echo(rack, model)
