@@ -16,24 +16,29 @@
 
 #define DEVICES "/sys/bus/pci/devices"
 #define HUGEPAGES "/sys/kernel/mm/hugepages/hugepages-"
+#define NOIOMMU_SWITCH "/sys/module/vfio/parameters/enable_unsafe_noiommu_mode"
 #define PCI_BASE_CLASS_NETWORK 2
+#define LINE_SIZE 32
+
+/* Empty if the file is missing. */
+static const char *read_line(const char *path, char line[LINE_SIZE])
+{
+	FILE *file = fopen(path, "re");
+
+	if (!file || !fgets(line, LINE_SIZE, file))
+		line[0] = '\0';
+	if (file)
+		fclose(file);
+	return line;
+}
 
 /* 0 if the file is missing. */
 static size_t read_number(const char *folder, const char *name)
 {
-	char path[PATH_MAX], text[32] = "";
+	char path[PATH_MAX], line[LINE_SIZE];
 
 	snprintf(path, sizeof(path), "%s/%s", folder, name);
-
-	FILE *file = fopen(path, "re");
-
-	if (!file)
-		return 0;
-
-	size_t number = fgets(text, sizeof(text), file) ? strtoull(text, NULL, 0) : 0;
-
-	fclose(file);
-	return number;
+	return strtoull(read_line(path, line), NULL, 0);
 }
 
 /* The last part of a link's target, which lies in path; empty if there is no link. */
@@ -56,13 +61,48 @@ static const char *user_name(void)
 	return user ? user->pw_name : "USER";
 }
 
-static void check_group(const char *address, const char *group, struct error *found)
+static bool has_capability(int capability)
+{
+	struct __user_cap_header_struct header = {.version = _LINUX_CAPABILITY_VERSION_3};
+	struct __user_cap_data_struct sets[_LINUX_CAPABILITY_U32S_3] = {0};
+
+	syscall(SYS_capget, &header, sets);
+	return sets[CAP_TO_INDEX(capability)].effective & CAP_TO_MASK(capability);
+}
+
+/*
+ * Linux opens a group without an IOMMU only with CAP_SYS_RAWIO, and shows physical addresses only
+ * with CAP_SYS_ADMIN. DPDK wants those whenever the mode is on, even for a NIC that has an IOMMU.
+ */
+static bool check_capabilities(const char *address, bool has_iommu, struct error *found)
+{
+	bool may_open = has_iommu || has_capability(CAP_SYS_RAWIO);
+	char line[LINE_SIZE];
+	bool has_addresses =
+		read_line(NOIOMMU_SWITCH, line)[0] != 'Y' || has_capability(CAP_SYS_ADMIN);
+
+	if (may_open && has_addresses)
+		return true;
+	if (has_iommu)
+		error_set(found, 0,
+			  "vfio's no-IOMMU mode is on, which takes CAP_SYS_ADMIN, and %s does not "
+			  "need it; as root, run: echo 0 > " NOIOMMU_SWITCH,
+			  address);
+	else
+		error_set(
+			found, 0,
+			"%s has no IOMMU, so this process needs %s; the head of gyre@.service has "
+			"the lines to add to the unit",
+			address,
+			may_open	? "CAP_SYS_ADMIN"
+			: has_addresses ? "CAP_SYS_RAWIO"
+					: "CAP_SYS_RAWIO and CAP_SYS_ADMIN");
+	return false;
+}
+
+static void check_group(const char *address, const char *path, struct error *found)
 {
 	struct vfio_group_status status = {.argsz = sizeof(status)};
-	char path[PATH_MAX];
-
-	snprintf(path, sizeof(path), "/dev/vfio/%s", group);
-
 	int fd = open(path, O_RDWR | O_CLOEXEC);
 
 	if (fd < 0 && errno == EBUSY)
@@ -83,7 +123,23 @@ static void check_group(const char *address, const char *group, struct error *fo
 	close(fd);
 }
 
-/* Returns whether the device is on vfio-pci. */
+/* Returns whether the group is that of a real IOMMU. */
+static bool check_vfio(const char *address, const char *group, struct error *found)
+{
+	char path[PATH_MAX];
+
+	snprintf(path, sizeof(path), "/dev/vfio/noiommu-%s", group);
+
+	bool has_iommu = access(path, F_OK) < 0;
+
+	if (has_iommu)
+		snprintf(path, sizeof(path), "/dev/vfio/%s", group);
+	if (check_capabilities(address, has_iommu, found))
+		check_group(address, path, found);
+	return has_iommu;
+}
+
+/* Returns whether vfio will lock the memory that the device uses, as it does behind an IOMMU. */
 static bool check_device(const char *devargs, struct error *found)
 {
 	char address[PCI_ADDRESS_SIZE], folder[sizeof(DEVICES) + PCI_ADDRESS_SIZE];
@@ -93,29 +149,25 @@ static bool check_device(const char *devargs, struct error *found)
 	snprintf(folder, sizeof(folder), DEVICES "/%s", address);
 
 	const char *driver = read_link(folder, "driver", target);
-	bool is_on_vfio = strcmp(driver, "vfio-pci") == 0;
 
 	if (read_number(folder, "class") >> 16 != PCI_BASE_CLASS_NETWORK)
 		error_set(found, 0, "there is no NIC at %s; to list them, run: gyre-ctl devices",
 			  address);
-	else if (is_on_vfio)
-		check_group(address, read_link(folder, "iommu_group", target), found);
+	else if (strcmp(driver, "vfio-pci") == 0)
+		return check_vfio(address, read_link(folder, "iommu_group", target), found);
 	else if (!strstr(driver, "uio") && !name_starts(driver, "mlx") &&
 		 strcmp(driver, "mana") != 0)
 		error_set(found, 0, "%s is bound to %s, not to vfio-pci; run: gyre-ctl bind %s",
 			  address, driver[0] ? driver : "no driver", address);
-	return is_on_vfio;
+	return false;
 }
 
 static int check_locked_memory(size_t bytes, struct error *error)
 {
-	struct __user_cap_header_struct header = {.version = _LINUX_CAPABILITY_VERSION_3};
-	struct __user_cap_data_struct capabilities[_LINUX_CAPABILITY_U32S_3] = {0};
 	struct rlimit limit;
 
-	syscall(SYS_capget, &header, capabilities);
 	getrlimit(RLIMIT_MEMLOCK, &limit);
-	if (limit.rlim_cur >= bytes || capabilities[0].effective & CAP_TO_MASK(CAP_IPC_LOCK))
+	if (limit.rlim_cur >= bytes || has_capability(CAP_IPC_LOCK))
 		return 0;
 	return error_set(error, -ENOMEM,
 			 "the NIC needs %zu MiB of locked memory and the limit is %zu KiB; run "
@@ -149,14 +201,13 @@ int obstacles_find(struct obstacles *obstacles, const char *devargs, size_t huge
 {
 	*obstacles = (struct obstacles){0};
 
-	bool uses_vfio = port_is_pci(devargs) && check_device(devargs, &obstacles->device);
+	bool locks = port_is_pci(devargs) && check_device(devargs, &obstacles->device);
 
 	for (const char *member = devargs;
 	     port_is_bond(devargs) && (member = port_next_pci_member(member));)
-		uses_vfio |= check_device(member, &obstacles->device);
+		locks |= check_device(member, &obstacles->device);
 	check_hugepages(hugepage_bytes, &obstacles->memory);
-	return uses_vfio && !obstacles->device.text[0] ? check_locked_memory(hugepage_bytes, error)
-						       : 0;
+	return locks && !obstacles->device.text[0] ? check_locked_memory(hugepage_bytes, error) : 0;
 }
 
 bool obstacles_explain(const struct obstacles *obstacles, int err, struct error *error)

@@ -78,6 +78,8 @@ def test_without_a_device_only_the_machine_is_checked(machine, nic):
 def test_each_cause_of_a_missing_iommu_has_its_own_fix(machine):
     machine.add(NIC)
     assert f"echo 1 | tee /{NOIOMMU_SWITCH}" in expect(machine, "iommu", "fail", "firmware")
+    machine.remove(NOIOMMU_SWITCH)
+    assert "CONFIG_VFIO_NOIOMMU" in expect(machine, "iommu", "fail", "without no-IOMMU mode")[-1]
     machine.write("sys/firmware/acpi/tables/DMAR", "")
     assert "intel_iommu=on" in expect(machine, "iommu", "fail", "has not turned")[0]
     machine.write("proc/cmdline", "ro amd_iommu=off")
@@ -94,6 +96,17 @@ def test_no_iommu_mode_is_a_warning_and_needs_capabilities(machine):
     expect(machine, "vfio-access", "fail", "CAP_SYS_ADMIN")
     machine.set_capabilities(CAP_SYS_RAWIO, CAP_SYS_ADMIN)
     expect(machine, "vfio-access", "ok", "/dev/vfio/noiommu-0")
+    machine.memlock = 32 << 10
+    expect(machine, "memlock", "ok", "locks no memory")
+
+
+@pytest.mark.release_only
+def test_no_iommu_mode_is_in_the_way_of_a_nic_that_has_an_iommu(machine, nic):
+    machine.write(NOIOMMU_SWITCH, "Y")
+    machine.set_capabilities()
+    expect(machine, "vfio-access", "fail", "CAP_SYS_ADMIN", f"echo 0 | tee /{NOIOMMU_SWITCH}")
+    machine.set_capabilities(CAP_SYS_ADMIN)
+    expect(machine, "vfio-access", "ok")
 
 
 def test_only_host_drivers_that_do_dma_spoil_a_group(machine, nic):

@@ -77,6 +77,15 @@ def test_a_group_that_the_user_may_not_open_is_named(machine):
     assert "may not open /dev/vfio/12" in line and "gyre-ctl bind --user" in line
 
 
+def test_a_nic_without_an_iommu_needs_a_capability_and_no_locked_memory(machine):
+    machine.plug("vfio-pci")
+    (machine.root / "dev/vfio/noiommu-12").touch()
+    line = machine.refusal(under=without("sys_rawio"))
+    assert f"{NIC} has no IOMMU, so this process needs CAP_SYS_RAWIO" in line
+    line = machine.refusal(under=["prlimit", "--memlock=65536", *without("ipc_lock")])
+    assert "locked memory" not in line
+
+
 def test_a_low_limit_on_locked_memory_is_refused_before_the_nic_misses_its_buffers(machine):
     machine.plug("vfio-pci")
     line = machine.refusal(under=["prlimit", "--memlock=65536", *without("ipc_lock")])

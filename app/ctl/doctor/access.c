@@ -116,9 +116,15 @@ static void check_group_file(const struct nic *nic, struct finding *finding)
 		   !(has_capability(CAP_SYS_RAWIO) && has_capability(CAP_SYS_ADMIN))) {
 		/* One opens the group, and the other reads physical addresses. */
 		conclude(finding, VERDICT_FAIL,
-			 "no-IOMMU mode needs CAP_SYS_RAWIO and CAP_SYS_ADMIN; run the server as "
-			 "root");
-		prescribe(finding, "sudo --shell");
+			 "no-IOMMU mode needs CAP_SYS_RAWIO and CAP_SYS_ADMIN; give them to the "
+			 "server, or run that as root");
+		prescribe(finding, "sudo --shell  # for the unit, see the head of gyre@.service");
+	} else if (vfio_allows_noiommu() && !has_capability(CAP_SYS_ADMIN)) {
+		/* While the mode is on, DPDK wants physical addresses for every NIC. */
+		conclude(finding, VERDICT_FAIL,
+			 "no-IOMMU mode is on, which takes CAP_SYS_ADMIN, and %s does not need it",
+			 nic->address);
+		prescribe_write(finding, "0", VFIO_NOIOMMU_SWITCH);
 	} else {
 		conclude(finding, VERDICT_OK, "%s can open " VFIO_CONTAINER " and %s", user_name(),
 			 path);

@@ -37,6 +37,11 @@ static void explain_absence(struct finding *finding)
 	} else if (sysfs_exists(ACPI_TABLES "/DMAR") && !strstr(parameters, "intel_iommu=on")) {
 		conclude(finding, VERDICT_FAIL, "the kernel has not turned the IOMMU on");
 		prescribe_boot(finding, "iommu", "intel_iommu=on iommu=pt");
+	} else if (vfio_lacks_noiommu()) {
+		conclude(finding, VERDICT_FAIL,
+			 "there is none, and this kernel's vfio is built without no-IOMMU mode");
+		prescribe(finding, "# turn on VT-d or AMD-Vi in the firmware or the hypervisor,");
+		prescribe(finding, "# or use a kernel or a vfio module with CONFIG_VFIO_NOIOMMU");
 	} else {
 		conclude(finding, VERDICT_FAIL,
 			 "there is none; turn on VT-d or AMD-Vi in the firmware or the hypervisor, "

@@ -1,6 +1,8 @@
 /* Checking for free hugepages on the workers' node, and the right to pin them. */
 #include "doctor/doctor.h"
 
+#include "host/vfio.h"
+
 #include <inttypes.h>
 #include <limits.h>
 #include <linux/capability.h>
@@ -180,6 +182,9 @@ void check_memlock(const struct plan *plan, struct finding *finding)
 	getrlimit(RLIMIT_MEMLOCK, &limit);
 	if (limit.rlim_cur == RLIM_INFINITY) {
 		conclude(finding, VERDICT_OK, "unlimited");
+	} else if (plan->nic && nic_is_on_vfio(plan->nic) &&
+		   !vfio_group_is_real(plan->nic->group)) {
+		conclude(finding, VERDICT_OK, "vfio locks no memory without an IOMMU");
 	} else if (has_capability(CAP_IPC_LOCK)) {
 		conclude(finding, VERDICT_OK, "unlimited, by CAP_IPC_LOCK");
 	} else if (limit.rlim_cur >= plan->memory_bytes) {

@@ -21,6 +21,11 @@ bool vfio_allows_noiommu(void)
 	return value[0] == 'Y';
 }
 
+bool vfio_lacks_noiommu(void)
+{
+	return sysfs_exists("/sys/module/vfio") && !sysfs_exists(VFIO_NOIOMMU_SWITCH);
+}
+
 bool vfio_group_is_real(int group)
 {
 	char name[16];

@@ -22,6 +22,9 @@ struct rival {
 bool vfio_is_loaded(void);
 bool vfio_allows_noiommu(void);
 
+/* Whether vfio is known to be built without no-IOMMU mode. It can't be told until it is loaded. */
+bool vfio_lacks_noiommu(void);
+
 /* Whether an IOMMU is behind it. No-IOMMU mode makes up a group for each device that it binds. */
 bool vfio_group_is_real(int group);
 
