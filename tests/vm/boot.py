@@ -1,4 +1,4 @@
-"""What the guest boots from: Debian's kernel, an initramfs, and the host's files."""
+"""What the guest boots from: QEMU, Debian's kernel, an initramfs, and the host's files."""
 
 import shutil
 from pathlib import Path
@@ -8,11 +8,16 @@ from support.commands import Word, run
 
 HERE = Path(__file__).parent
 KERNEL = BUILD_ROOT / "guest-kernel"
+QEMU = BUILD_ROOT / "guest-qemu"
+
+# Where the guest finds a vfio that has no-IOMMU mode, which the one that modprobe loads has not.
+VFIO_WITH_NOIOMMU = "/lib/modules/noiommu/vfio.ko"
 
 # In the order of loading: what it takes to reach the host's files and the host.
 EARLY_MODULES = ("virtio_ring", "virtio", "virtio_pci_modern_dev", "virtio_pci_legacy_dev",
                  "virtio_pci", "virtio_console", "netfs", "fscache", "9pnet", "9pnet_virtio", "9p")
-DRIVERS = ("bus_pci", "bus_vdev", "mempool_ring", "net_bond", "net_e1000", "net_virtio")
+DRIVERS = ("bus_pci", "bus_vdev", "mempool_ring", "net_bond", "net_e1000", "net_virtio",
+           "net_vmxnet3")
 
 # A guest whose host is busy sees its clocks and timers jump, and must not take that for a fault.
 COMMAND_LINE = ("console=ttyS0 quiet panic=-1 intel_iommu=on mitigations=off cryptomgr.notests "
@@ -34,14 +39,17 @@ def _make_initramfs(scratch: Path) -> Path:
     return scratch / "initramfs.cpio"
 
 
-def boot_options(scratch: Path) -> list[Word]:
+def boot_command(scratch: Path) -> list[Word]:
     assert KERNEL.is_dir(), f"{KERNEL} is missing; scripts/guest-kernel downloads it"
-    options: list[Word] = ["-kernel", KERNEL / "boot/vmlinux", "-initrd", _make_initramfs(scratch),
+    assert QEMU.is_dir(), f"{QEMU} is missing; scripts/guest-qemu downloads it"
+    command: list[Word] = [QEMU / "usr/bin/qemu-system-x86_64",
+                           "-L", QEMU / "usr/share/qemu", "-L", QEMU / "usr/share/seabios",
+                           "-kernel", KERNEL / "boot/vmlinux", "-initrd", _make_initramfs(scratch),
                            "-append", COMMAND_LINE]
     shares = {"usr": "/usr", "build": Build("release").root, "lib/modules": KERNEL / "lib/modules"}
     for index, (tag, path) in enumerate(shares.items()):
         escaped = str(path).replace(",", ",,")
-        options += ["-fsdev", f"local,id=share{index},path={escaped},security_model=none,"
+        command += ["-fsdev", f"local,id=share{index},path={escaped},security_model=none,"
                     "readonly=on,multidevs=remap",
                     "-device", f"virtio-9p-pci,fsdev=share{index},mount_tag={tag}"]
-    return options
+    return command

@@ -1,4 +1,4 @@
-"""One guest for all of these tests, and the fixtures that lend them its NICs."""
+"""The guest that these tests share, and the fixtures that lend them its NICs."""
 
 from contextlib import ExitStack, closing
 from typing import Any, Callable, Iterator
@@ -9,13 +9,20 @@ from support.commands import Word
 from support.namespace import Namespace, ip
 from vm.checks import SETTINGS
 from vm.guest import Guest, GuestService
+from vm.unit import Unit
 from vm.wiring import Nic
 
-HUGEPAGES = 128
+HUGEPAGES = 192
 
 
 @pytest.fixture(scope="package")
-def guest_namespace() -> Iterator[Namespace]:
+def has_iommu(request: pytest.FixtureRequest) -> bool:
+    """A test that gives this another value gets a new guest, in a new namespace."""
+    return getattr(request, "param", True)
+
+
+@pytest.fixture(scope="package")
+def guest_namespace(has_iommu: bool) -> Iterator[Namespace]:
     with closing(Namespace()) as own:
         yield own
 
@@ -29,9 +36,9 @@ def namespace(guest_namespace: Namespace) -> Iterator[Namespace]:
 
 
 @pytest.fixture(scope="package")
-def guest(guest_namespace: Namespace) -> Iterator[Guest]:
+def guest(guest_namespace: Namespace, has_iommu: bool) -> Iterator[Guest]:
     with guest_namespace.entered():
-        booted = Guest()
+        booted = Guest(has_iommu)
     with closing(booted):
         yield booted
 
@@ -64,3 +71,9 @@ def launch(guest: Guest, bind: object) -> Iterator[Callable[..., GuestService]]:
             return service
 
         yield start
+
+
+@pytest.fixture
+def unit(guest: Guest, bind: object) -> Iterator[Unit]:
+    with closing(Unit(guest)) as own:
+        yield own

@@ -1,4 +1,4 @@
-"""A QEMU guest with an IOMMU, in which to run commands and Gyre's programs."""
+"""A QEMU guest, in which to run commands and Gyre's programs."""
 
 import json
 import shutil
@@ -12,9 +12,9 @@ from support.builds import Build
 from support.commands import Word, tied
 from support.process import Child, Process
 from support.service import Service
-from vm.boot import boot_options
+from vm.boot import boot_command
 from vm.remote import Agent
-from vm.wiring import KERNEL, KERNEL_IP, Nic, build_network, network_options
+from vm.wiring import KERNEL, KERNEL_IP, Nic, build_network, device_text, network_options
 
 # An emulated CPU is some twenty times slower than the busy one that it runs on.
 GUEST_PATIENCE_S = 120.0
@@ -22,9 +22,10 @@ DEADLINE_S = 400  # for a test
 
 MACHINE = ("-nodefaults -no-user-config -no-reboot -display none -accel tcg -cpu max -smp 2 -m 1G "
            "-machine q35,kernel-irqchip=split,sata=off,smbus=off "
-           "-device intel-iommu,intremap=on,caching-mode=on,device-iotlb=on "
            "-device virtio-serial-pci,max_ports=2 -device virtserialport,chardev=agent "
            "-mon qmp,mode=control -serial stdio").split()
+# QEMU wants it before any device that is behind it.
+IOMMU = ("-device", "intel-iommu,intremap=on,caching-mode=on,device-iotlb=on")
 
 # A prefix for a command.
 UNPRIVILEGED = ("prlimit --memlock=536870912 setpriv --reuid=gyre --regid=gyre --clear-groups "
@@ -40,15 +41,16 @@ def program(name: str) -> Path:
 class Guest:
     """Boots in the current network namespace. It has no vfio and no hugepages at first."""
 
-    def __init__(self) -> None:
+    def __init__(self, has_iommu: bool) -> None:
         build_network()
         self._scratch = Path(tempfile.mkdtemp(prefix="gyre-guest-"))
-        options = [*MACHINE, *boot_options(self._scratch), *network_options()]
+        qemu, *boot = boot_command(self._scratch)
+        options = [*(IOMMU if has_iommu else ()), *MACHINE, *boot, *network_options()]
         ours, theirs = zip(socket.socketpair(), socket.socketpair())
         for name, end in zip(("agent", "qmp"), theirs):
             options += ["-chardev", f"socket,id={name},fd={end.fileno()}"]
         with open(self._scratch / "console", "w") as console:
-            self._qemu = subprocess.Popen(tied("qemu-system-x86_64", *options),
+            self._qemu = subprocess.Popen(tied(qemu, *options),
                                           stdin=subprocess.DEVNULL, stdout=console, stderr=console,
                                           pass_fds=[end.fileno() for end in theirs])
         for end in theirs:
@@ -58,7 +60,7 @@ class Guest:
         self._qmp = ours[1].makefile("rw")
         try:
             self._monitor("qmp_capabilities")
-            self.shell("modprobe -a e1000e virtio_net")
+            self.shell("modprobe -a e1000e igb igbvf virtio_net vmxnet3")
             device = self.interface(KERNEL)
             self.shell(f"ip address add {KERNEL_IP}/24 dev {device}; ip link set {device} up")
         except BaseException:
@@ -99,6 +101,17 @@ class Guest:
     def set_link(self, nic: Nic, up: bool) -> None:
         """Plugs its cable in, or pulls it out."""
         self._monitor("set_link", name=nic.name, up=up)
+
+    def plug(self, nic: Nic) -> None:
+        """Puts it in its slot, and waits until the kernel drives it."""
+        model, *properties = device_text(nic).split(",")
+        self._monitor("device_add", driver=model, **dict(text.split("=") for text in properties))
+        self.shell(f"until [ -d /sys/bus/pci/devices/{nic.pci}/net ]; do sleep 0.2; done")
+
+    def unplug(self, nic: Nic) -> None:
+        """Asks the kernel to let go of it, and waits until the kernel has."""
+        self._monitor("device_del", id=nic.name)
+        self.shell(f"while [ -d /sys/bus/pci/devices/{nic.pci} ]; do sleep 0.2; done")
 
     def _monitor(self, command: str, **arguments: object) -> None:
         print(json.dumps({"execute": command, "arguments": arguments}), file=self._qmp, flush=True)

@@ -1,7 +1,8 @@
 """Serving on emulated NICs through vfio-pci, to Linux outside the guest."""
 
+import json
 import socket
-from contextlib import closing
+from contextlib import ExitStack, closing
 
 import pytest
 
@@ -9,19 +10,23 @@ from support.commands import curl
 from support.datagrams import assert_datagrams_echo, assert_pings
 from support.links import FAMILIES, endpoint
 from support.service import READY
-from support.streams import assert_echoes_to_the_end
+from support.streams import assert_echoes, assert_echoes_to_the_end
 from support.wait import PATIENCE_S, wait_until
 from vm.checks import (BULK, NO_OFFLOADS, WITH_IPV6, Wire, assert_httpd_echoes_bulk,
                        assert_nothing_was_damaged, offloads_of)
 from vm.guest import DEADLINE_S, UNPRIVILEGED
-from vm.wiring import E1000E, KERNEL, VIRTIO
+from vm.wiring import E1000E, IGB, KERNEL, VIRTIO, VMXNET3
 
 pytestmark = pytest.mark.deadline(DEADLINE_S)
-on_each_nic = pytest.mark.parametrize("nic", [E1000E, VIRTIO], ids=lambda nic: nic.name)
+on_each_nic = pytest.mark.parametrize("nic", [E1000E, IGB, VIRTIO, VMXNET3],
+                                      ids=lambda nic: nic.name)
 
 # The e1000e's driver has no TSO, and no interrupt that works.
-OFFLOADS = {E1000E: "rx_checksum+tx_checksum", VIRTIO: "rx_checksum+tx_checksum+tso"}
-STEERING = {E1000E: "1 queue, steering=software", VIRTIO: "2 queues, steering=rss"}
+OFFLOADS = {E1000E: "rx_checksum+tx_checksum",
+            **dict.fromkeys((IGB, VIRTIO, VMXNET3), "rx_checksum+tx_checksum+tso")}
+STEERING = {E1000E: "1 queue, steering=software",
+            VMXNET3: "2 queues, steering=software",
+            **dict.fromkeys((IGB, VIRTIO), "2 queues, steering=rss")}
 
 
 def vfio_interrupts(guest):
@@ -31,6 +36,11 @@ def vfio_interrupts(guest):
 def hugepages_in_use(guest):
     return int(guest.shell("cd /sys/kernel/mm/hugepages/hugepages-2048kB; "
                            "echo $(($(cat nr_hugepages) - $(cat free_hugepages)))"))
+
+
+def owners_of_connections(guest, family):
+    listing = guest.run("env", "RUNTIME_DIRECTORY=/run", "gyre-ctl", "conns", "--json").stdout
+    return {conn["worker"] for conn in json.loads(listing) if family.gyre in conn["local"]}
 
 
 def flap(guest, nic, server):
@@ -46,7 +56,7 @@ def flap(guest, nic, server):
 def test_two_workers_serve_http_with_offloads_and_outlive_a_flap(guest, bind, serve, nic, tmp_path):
     httpd = serve("gyre-httpd", "--demo", "--workers", 2, *WITH_IPV6, device=bind(nic),
                   settings={"device.idle": "sleep"}, verbose=True)
-    assert offloads_of(httpd) == OFFLOADS[nic] + ("+interrupts" if nic == VIRTIO else "")
+    assert offloads_of(httpd) == OFFLOADS[nic] + ("" if nic == E1000E else "+interrupts")
     assert f"2 workers on {STEERING[nic]}" in httpd.wait_for_line(READY)
     assert hugepages_in_use(guest) > 0
 
@@ -66,6 +76,30 @@ def test_two_workers_serve_http_with_offloads_and_outlive_a_flap(guest, bind, se
 
     assert_nothing_was_damaged(httpd)
     assert (httpd.counters()["strays_forwarded"] > 0) == ("software" in STEERING[nic])
+
+
+def test_the_igbs_own_rss_brings_each_packet_to_its_worker(guest, bind, serve):
+    """More queues than the guest has CPUs, and a number of them that is no power of two."""
+    echo = serve("gyre-echo", "--workers", 3, *WITH_IPV6, device=bind(IGB), verbose=True,
+                 settings={"device.idle": "sleep"})
+    assert "3 workers on 3 queues, steering=rss" in echo.wait_for_line(READY)
+    for family in FAMILIES:
+        with ExitStack() as stack:
+            for _ in range(48):
+                sock = stack.enter_context(socket.create_connection((family.gyre, 7), PATIENCE_S))
+                assert_echoes(sock, BULK[:4000])
+                assert_datagrams_echo(family, [100])
+            assert owners_of_connections(guest, family) == {0, 1, 2}
+    assert_nothing_was_damaged(echo)
+    assert echo.counters()["strays_forwarded"] == 0
+
+
+def test_three_workers_share_the_two_queues_that_vmxnet3_allows_them(bind, serve):
+    echo = serve("gyre-echo", "--workers", 3, device=bind(VMXNET3),
+                 settings={"device.idle": "sleep"})
+    assert "3 workers on 2 queues" in echo.wait_for_line(READY)
+    for _ in range(24):
+        assert_echoes(echo.connect(), BULK[:4000])
 
 
 @on_each_nic

@@ -8,6 +8,7 @@ import pytest
 from support.datagrams import assert_pings
 from support.links import GYRE_IP
 from support.service import READY
+from vm.boot import VFIO_WITH_NOIOMMU
 from vm.guest import DEADLINE_S, UNPRIVILEGED
 from vm.wiring import E1000E, KERNEL, KERNEL_IP, VIRTIO
 
@@ -72,3 +73,20 @@ def test_a_server_names_each_obstacle_with_the_command_that_removes_it(guest, fr
     assert_pings(GYRE_IP, 56)
     assert "has its group open" in guest.run("gyre-ctl", "unbind", VIRTIO.pci, status=1).stderr
     server.stop()
+
+
+def test_a_server_says_when_no_iommu_mode_is_needlessly_on(guest, fresh, bind, launch):
+    guest.shell(f"modprobe -r vfio; insmod {VFIO_WITH_NOIOMMU} enable_unsafe_noiommu_mode=1; "
+                "echo 128 >/proc/sys/vm/nr_hugepages")
+    bind(VIRTIO, "--user", "gyre")
+    doctor = (*UNPRIVILEGED, "gyre-ctl", "doctor", "--device", VIRTIO.pci)
+    assert "FAIL vfio-access" in guest.run(*doctor, status=1).stdout
+    server = launch("gyre-echo", device=VIRTIO.pci, prefix=UNPRIVILEGED)
+    server.finish(status=1)
+    assert server.log.startswith("gyre: vfio's no-IOMMU mode is on, which takes CAP_SYS_ADMIN")
+
+    guest.shell(server.log.partition("run: ")[2])
+    guest.run(*doctor)
+    server = launch("gyre-echo", device=VIRTIO.pci, prefix=UNPRIVILEGED)
+    server.wait_for_line(READY)
+    assert_pings(GYRE_IP, 56)

@@ -1,6 +1,6 @@
 """The guest's NICs, and what each is plugged into.
 
-    E1000E, VIRTIO, KERNEL, SPARE ── a TAP each ── bridge ── veth ── linux0, the test's end
+    BRIDGED ── a TAP each ── bridge ── veth ── linux0, the test's end
     MEMBERS[i] ── a hub ── PARTNERS[i]
 """
 
@@ -16,15 +16,28 @@ class Nic:
     name: str  # for QEMU, and of its TAP
     slot: int
     driver: str = "virtio-pci"  # the kernel's
-    queues: int = 1
+    queues: int = 1  # of its TAP
+    bus: int = 0  # any other is behind a PCI Express root port, and then that is in the slot
 
     @property
     def pci(self) -> str:
-        return f"0000:00:{self.slot:02x}.0"
+        return f"0000:{self.bus:02x}:00.0" if self.bus else f"0000:00:{self.slot:02x}.0"
 
     @property
     def mac(self) -> str:
         return f"02:00:00:00:00:{self.slot:02x}"
+
+
+class VirtualFunction(Nic):
+    """The first of an igb's, with that NIC's name, slot and bus. It shares the TAP."""
+
+    @property
+    def pci(self) -> str:
+        return f"0000:{self.bus:02x}:10.0"
+
+    @property
+    def mac(self) -> str:
+        return f"02:00:00:00:01:{self.slot:02x}"
 
 
 E1000E = Nic("e1000e", 0x10, driver="e1000e")
@@ -33,9 +46,14 @@ KERNEL = Nic("kernel", 0x12)  # stays with the guest's kernel, which has KERNEL_
 SPARE = Nic("spare", 0x13, queues=2)
 MEMBERS = (Nic("member0", 0x14), Nic("member1", 0x15))
 PARTNERS = (Nic("partner0", 0x16), Nic("partner1", 0x17))
+VMXNET3 = Nic("vmxnet3", 0x18, driver="vmxnet3")
+# The firmware numbers the buses in the order of their slots.
+IGB = Nic("igb", 0x19, driver="igb", bus=1)
+IGB_VF = VirtualFunction(IGB.name, IGB.slot, driver="igbvf", bus=IGB.bus)
+PLUGGABLE = Nic("pluggable", 0x1a, driver="igb", bus=2)  # absent until a test plugs it in
 
 KERNEL_IP = "198.18.0.3"
-BRIDGED = (E1000E, VIRTIO, KERNEL, SPARE)
+BRIDGED = (E1000E, VIRTIO, KERNEL, SPARE, VMXNET3, IGB, PLUGGABLE)
 
 
 def build_network() -> None:
@@ -60,10 +78,12 @@ def build_network() -> None:
     bring_up(LINUX_DEVICE, "uplink")
 
 
-def _device(nic: Nic) -> str:
-    common = f"id={nic.name},netdev={nic.name}-wire,addr={nic.slot:x},mac={nic.mac},romfile="
-    if nic.driver == "e1000e":
-        return f"e1000e,{common}"
+def device_text(nic: Nic) -> str:
+    """As QEMU's -device takes it."""
+    place = f"bus={nic.name}-port" if nic.bus else f"addr={nic.slot:x}"
+    common = f"id={nic.name},netdev={nic.name}-wire,{place},mac={nic.mac},romfile="
+    if nic.driver != "virtio-pci":
+        return f"{nic.driver},{common}"
     # LACP needs to be told a speed.
     virtio = (f"virtio-net-pci,{common},disable-legacy=on,iommu_platform=on,ats=on,speed=1000,"
               "duplex=full")
@@ -80,5 +100,9 @@ def network_options() -> list[Word]:
         for nic in ends:
             options += ["-netdev", f"hubport,id={nic.name}-wire,hubid={hub}"]
     for nic in (*BRIDGED, *MEMBERS, *PARTNERS):
-        options += ["-device", _device(nic)]
+        if nic.bus:
+            options += ["-device",
+                        f"pcie-root-port,id={nic.name}-port,addr={nic.slot:x},chassis={nic.bus}"]
+        if nic != PLUGGABLE:
+            options += ["-device", device_text(nic)]
     return options
