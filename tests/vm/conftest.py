@@ -8,9 +8,9 @@ import pytest
 from support.commands import Word
 from support.namespace import Namespace, ip
 from vm.checks import SETTINGS
-from vm.guest import Guest, GuestService
+from vm.guest import Guest, GuestService, StalledBoot
 from vm.unit import Unit
-from vm.wiring import Nic
+from vm.wiring import Nic, build_network
 
 HUGEPAGES = 192
 
@@ -24,6 +24,8 @@ def has_iommu(request: pytest.FixtureRequest) -> bool:
 @pytest.fixture(scope="package")
 def guest_namespace(has_iommu: bool) -> Iterator[Namespace]:
     with closing(Namespace()) as own:
+        with own.entered():
+            build_network()
         yield own
 
 
@@ -38,7 +40,10 @@ def namespace(guest_namespace: Namespace) -> Iterator[Namespace]:
 @pytest.fixture(scope="package")
 def guest(guest_namespace: Namespace, has_iommu: bool) -> Iterator[Guest]:
     with guest_namespace.entered():
-        booted = Guest(has_iommu)
+        try:
+            booted = Guest(has_iommu)
+        except StalledBoot:  # nothing of Gyre's has run yet, so a second try hides no fault
+            booted = Guest(has_iommu)
     with closing(booted):
         yield booted
 

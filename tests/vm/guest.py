@@ -1,10 +1,12 @@
 """A QEMU guest, in which to run commands and Gyre's programs."""
 
+import io
 import json
 import shutil
 import socket
 import subprocess
 import tempfile
+from contextlib import suppress
 from pathlib import Path
 from typing import IO, Any, Optional, Sequence
 
@@ -14,11 +16,12 @@ from support.process import Child, Process
 from support.service import Service
 from vm.boot import boot_command
 from vm.remote import Agent
-from vm.wiring import KERNEL, KERNEL_IP, Nic, build_network, device_text, network_options
+from vm.wiring import KERNEL, KERNEL_IP, Nic, device_text, network_options
 
 # An emulated CPU is some twenty times slower than the busy one that it runs on.
 GUEST_PATIENCE_S = 120.0
 DEADLINE_S = 400  # for a test
+STALL = "rcu_preempt detected stalls"  # on the console
 
 MACHINE = ("-nodefaults -no-user-config -no-reboot -display none -accel tcg -cpu max -smp 2 -m 1G "
            "-machine q35,kernel-irqchip=split,sata=off,smbus=off "
@@ -38,11 +41,14 @@ def program(name: str) -> Path:
     return "/build" / build.find(name).relative_to(build.root)
 
 
+class StalledBoot(Exception):
+    """Rarely, an emulated CPU stops getting its timer's interrupts as the kernel starts."""
+
+
 class Guest:
-    """Boots in the current network namespace. It has no vfio and no hugepages at first."""
+    """Boots in build_network()'s namespace. It has no vfio and no hugepages at first."""
 
     def __init__(self, has_iommu: bool) -> None:
-        build_network()
         self._scratch = Path(tempfile.mkdtemp(prefix="gyre-guest-"))
         qemu, *boot = boot_command(self._scratch)
         options = [*(IOMMU if has_iommu else ()), *MACHINE, *boot, *network_options()]
@@ -60,6 +66,7 @@ class Guest:
         self._qmp = ours[1].makefile("rw")
         try:
             self._monitor("qmp_capabilities")
+            self._wait_for_agent()
             self.shell("modprobe -a e1000e igb igbvf virtio_net vmxnet3")
             device = self.interface(KERNEL)
             self.shell(f"ip address add {KERNEL_IP}/24 dev {device}; ip link set {device} up")
@@ -112,6 +119,16 @@ class Guest:
         """Asks the kernel to let go of it, and waits until the kernel has."""
         self._monitor("device_del", id=nic.name)
         self.shell(f"while [ -d /sys/bus/pci/devices/{nic.pci} ]; do sleep 0.2; done")
+
+    def _wait_for_agent(self) -> None:
+        greeting = self.agent.start(["true"], io.StringIO())
+        for _ in range(int(GUEST_PATIENCE_S)):
+            with suppress(subprocess.TimeoutExpired):
+                assert greeting.wait(timeout=1) == 0, "QEMU has ended"
+                return
+            if STALL in self.console:
+                raise StalledBoot()
+        raise AssertionError(f"the guest has not booted after {GUEST_PATIENCE_S:.0f} s")
 
     def _monitor(self, command: str, **arguments: object) -> None:
         print(json.dumps({"execute": command, "arguments": arguments}), file=self._qmp, flush=True)
