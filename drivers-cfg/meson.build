@@ -1,5 +1,5 @@
 foreach driver : ['af_xdp', 'e1000', 'ena', 'gve', 'i40e', 'ice', 'ixgbe', 'memif', 'mlx5', 'pcap',
-                  'tap', 'virtio']
+                  'tap', 'virtio', 'vmxnet3']
   install_data(driver + '.conf', install_dir: get_option('datadir') / 'gyre')
 endforeach
 

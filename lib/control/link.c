@@ -20,11 +20,7 @@ void link_announce(struct dataplane *dataplane, uint64_t now_us)
 	dataplane->announce_again_us = dataplane->port.is_nic ? now_us + ANNOUNCE_INTERVAL_US : 0;
 }
 
-/*
- * A virtual function that missed the news of its host's reset sees only the link go and return. It
- * then receives nothing, so an idle server would never send enough to find its queues stopped.
- */
-static void test_queues(struct dataplane *dataplane)
+void link_test_queues(struct dataplane *dataplane)
 {
 	for (unsigned int i = 0; i < dataplane->port.queues; i++)
 		atomic_store(&dataplane->loops[i].flush.is_test_wanted, true);
@@ -41,8 +37,13 @@ void link_check(struct dataplane *dataplane, bool is_ready, uint64_t now_us)
 
 	if (now.is_up != was.is_up && is_ready && port->is_nic)
 		log_say(GYRE_LOG_WARNING, "the link is %s", now.is_up ? "up" : "down");
+
+	/*
+	 * A virtual function that missed the news of its host's reset sees only the link go and
+	 * return. It then receives nothing, so an idle server would never find its queues stopped.
+	 */
 	if (now.is_up && !was.is_up && is_ready)
-		test_queues(dataplane);
+		link_test_queues(dataplane);
 	if (!now.is_up) {
 		dataplane->announce_again_us = 0;
 	} else if (!was.is_up || now.members_up != was.members_up) {

@@ -13,4 +13,7 @@ void link_check(struct dataplane *dataplane, bool is_ready, uint64_t now_us);
 /* Has our addresses announced now, and on a NIC again a moment later. */
 void link_announce(struct dataplane *dataplane, uint64_t now_us);
 
+/* Has each worker send enough fillers to show whether its NIC's queue works. */
+void link_test_queues(struct dataplane *dataplane);
+
 #endif

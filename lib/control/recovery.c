@@ -18,7 +18,7 @@
 /* For the workers to pause, and for a virtual function's host to come back from its own reset. */
 #define RESTART_TIMEOUT_US (10 * GYRE_SEC)
 
-/* A queue that gets stuck so soon after a restart has not been mended by it. */
+/* A queue that is stuck again so soon has not been mended by the restart. */
 #define PROBATION_US (15 * GYRE_SEC)
 
 #define MAX_RESTARTS 10
@@ -84,8 +84,10 @@ static int look_for_fault(struct device_recovery *recovery, struct dataplane *da
 {
 	uint64_t stuck_for_us = stuck_us(recovery, dataplane, now_us);
 
-	if (alerts_want_reset(&dataplane->alerts, &dataplane->link))
+	if (alerts_want_reset(&dataplane->alerts, &dataplane->link)) {
+		recovery->was_stuck = false;
 		return begin_restart(recovery, dataplane, "it asks for a reset", now_us);
+	}
 	if (stuck_for_us < (dataplane->port.has_lacp ? LACP_STUCK_US : STUCK_US)) {
 		const char *fault = stuck_for_us >= STUCK_US ? "the device takes no frames" : NULL;
 
@@ -93,23 +95,22 @@ static int look_for_fault(struct device_recovery *recovery, struct dataplane *da
 			log_say(GYRE_LOG_WARNING, "%s; check that the switch speaks LACP", fault);
 		return 0;
 	}
-	if (recovery->restarted_us && now_us - stuck_for_us < recovery->restarted_us + PROBATION_US)
+	if (recovery->was_stuck && now_us - stuck_for_us < recovery->restarted_us + PROBATION_US)
 		return give_up(recovery, dataplane, "a transmit queue is stuck after a restart");
+	recovery->was_stuck = true;
 	return begin_restart(recovery, dataplane, "a transmit queue is stuck", now_us);
 }
 
-/* The test flush shows at once whether the queues work. */
 static void resume(struct device_recovery *recovery, struct dataplane *dataplane)
 {
-	for (unsigned int i = 0; i < dataplane->port.queues; i++) {
+	for (unsigned int i = 0; i < dataplane->port.queues; i++)
 		queue_open(&dataplane->loops[i].queue);
-		flush_begin_test(&dataplane->loops[i].flush, &dataplane->loops[i].queue);
-	}
 	recovery->is_restarting = false;
 	recovery->restarted_us = events_now_us();
 	atomic_fetch_add(&dataplane->restarts, 1);
 	atomic_store(&dataplane->device_fault, NULL);
 	link_announce(dataplane, recovery->restarted_us);
+	link_test_queues(dataplane);
 	command_loops(dataplane, LOOP_GO);
 	log_say(GYRE_LOG_WARNING, "the device has restarted");
 }

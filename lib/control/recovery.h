@@ -7,8 +7,9 @@
 /* It starts zeroed. */
 struct device_recovery {
 	bool is_restarting, has_failed;
+	bool was_stuck;		  /* that was the reason for the last restart */
 	uint64_t began_us;	  /* the restart that is under way */
-	uint64_t restarted_us;	  /* when the last one ended, or 0 */
+	uint64_t restarted_us;	  /* when the last one ended */
 	uint64_t link_down_us;	  /* when the link was last seen down */
 	uint64_t window_began_us; /* for the limit on restarts */
 	unsigned int restarts_in_window;

@@ -26,12 +26,6 @@ static void begin(struct flush *flush, const struct queue *queue, bool is_test)
 	flush->due_us = 0;
 }
 
-void flush_begin_test(struct flush *flush, const struct queue *queue)
-{
-	if (can_test(queue))
-		begin(flush, queue, true);
-}
-
 static bool has_turned_over(const struct queue *queue, uint64_t taken_then)
 {
 	return queue->taken - taken_then > queue->port->tx_descriptors;

@@ -26,9 +26,6 @@ struct flush {
 	uint64_t doubt_due_us, timeouts, handshakes, taken_at_doubt;
 };
 
-/* Starts a flush that tests the queue. */
-void flush_begin_test(struct flush *flush, const struct queue *queue);
-
 /* Call when flush->due_us has come. */
 void flush_step(struct flush *flush, struct queue *queue, struct core *core);
 

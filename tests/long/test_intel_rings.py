@@ -32,18 +32,18 @@ def serve_on(rack, model, root):
 @pytest.mark.parametrize("start", range(STARTS))
 def test_single_requests_and_then_a_load_all_succeed(rack, model, start, tmp_path):
     dice = random.Random(start)
-    files = {f"/{index}": dice.randbytes(dice.randint(1_000, 200_000)) for index in range(100)}
+    sizes = [int(1_000 * 200 ** (index / 99)) for index in range(100)]
+    files = {f"/{index}": dice.randbytes(size) for index, size in enumerate(sizes)}
     for name, content in files.items():
         (tmp_path / name[1:]).write_bytes(content)
     nic, httpd = serve_on(rack, model, tmp_path)
 
+    # On one connection, so that the first frame after a pause may have many descriptors.
+    client = Client(httpd)
     for name in dice.choices(list(files), k=REQUESTS):
-        client = Client(httpd)
-        cache.assert_same(site.get(client, name, "Connection: close").body, files[name])
-        assert client.read_to_end() == b""
-        httpd.close_connections()
+        cache.assert_same(site.get(client, name).body, files[name])
         time.sleep(PAUSE_S)
-    assert wrk(httpd.url("/0"), connections=32, seconds=1) > 0
+    assert wrk(httpd.url("/80"), connections=32, seconds=1) > 0
 
     # A restart would hide a queue that had stopped.
     counts = nic.tell("count")

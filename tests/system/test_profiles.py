@@ -12,7 +12,7 @@ from support.namespace import ip
 from support.service import LITTLE_MEMORY
 from support.streams import assert_echoes
 
-NICS = ["e1000", "ena", "gve", "i40e", "ice", "ixgbe", "mlx5", "virtio"]
+NICS = ["e1000", "ena", "gve", "i40e", "ice", "ixgbe", "mlx5", "virtio", "vmxnet3"]
 VIRTUAL = ["af_xdp", "memif", "pcap", "tap"]
 BULK = bytes(range(256)) * 1024
 
