@@ -11,6 +11,8 @@ executable('reload-server', 'reload_server.c', dependencies: [gyre_dep, dependen
 executable('signal-server', 'signal_server.c', dependencies: gyre_dep)
 executable('small-service', 'small_service.c', dependencies: gyre_dep)
 
+shared_module('ask-for-reset', 'ask_for_reset.c', dependencies: dpdk)
+
 # It replaces malloc, as AddressSanitizer does, so it can't be in the same build.
 if get_option('b_sanitize') == 'none'
   shared_module('count-heap', 'count_heap.c', override_options: 'b_lto=false',
