@@ -1,8 +1,10 @@
 """Reading and exchanging bytes on Linux's TCP sockets."""
 
+import os
 import select
 import socket
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
 from typing import Callable, TypeVar
 
 T = TypeVar("T")
@@ -43,7 +45,9 @@ def send_until_pushed_back(sock: socket.socket, data: bytes) -> int:
     sent = 0
     while select.select([], [sock], [], 0.5)[1]:
         assert sent < len(data), "the server took it all without anything being read"
-        sent += sock.send(data[sent:sent + (1 << 16)])
+        # The room can vanish when Linux splits a queued segment, and send() would wait for it.
+        with suppress(BlockingIOError):
+            sent += os.write(sock.fileno(), data[sent:sent + (1 << 16)])
     return sent
 
 
