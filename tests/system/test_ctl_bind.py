@@ -284,10 +284,11 @@ def test_bind_warns_until_the_whole_group_has_left_the_host(machine, nic):
 
 
 @pytest.mark.release_only
-def test_unbind_names_the_process_that_has_the_nic_open(machine, nic):
-    machine.attach(nic, VFIO)
+def test_unbind_names_the_process_that_has_the_nic_open(machine):
+    # The tests that run beside this one see the same processes, so its group is none of theirs.
+    machine.attach(machine.add(NIC, interface="nic0", group=99), VFIO)
     ctl, machine.program = machine.program, Path("/bin/sh")
-    said = machine.ctl("-c", f"exec 9</dev/vfio/7; echo $$; {ctl} unbind {NIC} 9<&-; exit $?",
+    said = machine.ctl("-c", f"exec 9</dev/vfio/99; echo $$; {ctl} unbind {NIC} 9<&-; exit $?",
                        status=1)
     assert f"process {said.out.strip()} (sh) has its group open" in said.err
     assert machine.events == []

@@ -155,7 +155,8 @@ def test_datagrams_are_traced_on_every_worker(serve, build, tracing, tmp_path):
                 sock.settimeout(PATIENCE_S)
                 sock.connect((echo.address, echo.port))
                 assert_echoes(sock, bytes(size))
-    assert [request["bytes"] for request in requests] == list(range(1, 41))
+    # Two workers' records need not come in the order of their requests.
+    assert sorted(request["bytes"] for request in requests) == list(range(1, 41))
     assert {(request["pid"], request["kind"], request["local"]) for request in requests} == {
         (pid, "udp", "198.18.0.2:7") for pid in (1, 2)}
     assert all(request["transmit"] >= request["finish"] for request in requests)

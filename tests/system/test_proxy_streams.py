@@ -68,7 +68,8 @@ def test_each_end_is_passed_on_as_it_came(start_proxy, listener):
 
 
 def test_a_slow_side_holds_the_other_back_and_memory_stays_flat(start_proxy, listener):
-    proxy = start_proxy([at("a")])
+    # For this check, newer sanitizers cycle through 5 MiB of stack frames on each worker.
+    proxy = start_proxy([at("a")], env={"ASAN_OPTIONS": "detect_stack_use_after_return=0"})
     data = memoryview(random.Random(1).randbytes(6 * MIB))
     before = resident_bytes(proxy)
     streams = [open_stream(proxy, listener, flipped) for flipped in (False, True)]
