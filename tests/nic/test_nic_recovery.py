@@ -135,6 +135,21 @@ def test_a_dead_device_ends_the_service_with_the_reason(rack, model, commands, r
 
 
 @pytest.mark.release_only
+def test_a_service_whose_device_has_gone_is_unhealthy_until_it_exits(rack):
+    nic = rack.nic("mlx5")
+    server = rack.serve("pool-server", device=nic.pci, port=7,
+                        settings={**SETTINGS, "test.database_hangs": "yes"})
+    assert metrics.fetch("/healthz") == HEALTHY
+    nic.tell("remove")
+    server.expect(DEAD)
+    server.expect("^closing")
+    for page in "/healthz", "/readyz":
+        assert metrics.fetch(page) == (503, "the device is dead\n")
+    server.signal(signal.SIGTERM)
+    server.finish(status=1)
+
+
+@pytest.mark.release_only
 def test_a_device_that_keeps_asking_for_resets_is_given_up(rack):
     nic, echo = start_echo(rack, "iavf")
     for _ in range(10):
