@@ -17,7 +17,10 @@
 #include <sched.h>
 #include <stdio.h>
 
+/* A program and its user may have CONFIG_MAX_POOLS. The pool for TLS's handshakes is one more. */
 #define CONFIG_MAX_POOLS 32
+#define MAX_POOLS (CONFIG_MAX_POOLS + 1)
+
 #define EXIT_USAGE 2
 
 /* The value of a number that is given as "auto". */
@@ -105,7 +108,7 @@ struct config {
 	struct metrics_settings metrics;
 	struct watchdog_settings watchdog;
 	struct replay_settings replay;
-	struct pool_settings pools[CONFIG_MAX_POOLS];
+	struct pool_settings pools[MAX_POOLS]; /* the last is for TLS's handshakes */
 	unsigned int pool_count;
 
 	void *program; /* the struct that gyre_service.settings describes */
@@ -118,6 +121,12 @@ struct config {
 	size_t key_count;
 	struct config_block *blocks; /* the memory that the pointers above lead to */
 };
+
+/* The index of the pool for TLS's handshakes. The pools before it are the program's. */
+static inline unsigned int config_tls_pool(const struct config *config)
+{
+	return config->pool_count - 1;
+}
 
 enum config_outcome {
 	CONFIG_RUN,

@@ -1,10 +1,17 @@
-/* The pools beyond the two built-in ones, which the program declares or a user's section names. */
+/*
+ * The pools beyond the two built-in ones: those that the program declares or a user's section
+ * names, and the one for TLS's handshakes.
+ */
 #include "config/loader.h"
 
 #include <gyre/opts.h>
 
 #define PREFIX "pool."
 #define MAX_NAME_BYTES 31
+
+/* No program's pool can have this name, because of its hyphen. */
+#define TLS_POOL_NAME "tls-handshake"
+#define TLS_MAX_AUTO_THREADS 8
 
 /* Each class also has a built-in pool of the same name, whose keys hold the class's defaults. */
 static const char *const class_names[] = {[POOL_CPU] = "cpu", [POOL_BLOCKING] = "blocking", NULL};
@@ -153,6 +160,38 @@ void config_add_program_pools(struct config_loader *loader)
 	}
 }
 
+static unsigned int count_tls_threads(const struct config *config)
+{
+	int spare = CPU_COUNT(&config->cpus) - (int)config->workers;
+
+	if (config->tls.threads != CONFIG_AUTO)
+		return config->tls.threads;
+	if (config->tls.certs.count == 0)
+		return 1;
+	for (unsigned int i = 0; i < config->pool_count; i++)
+		if (config->pools[i].class == POOL_CPU)
+			spare -= (int)config->pools[i].threads;
+	return RTE_MIN(RTE_MAX(spare, 1), TLS_MAX_AUTO_THREADS);
+}
+
+/*
+ * Handshakes have a pool of their own, so that they and the program's jobs never wait behind each
+ * other. Every service has it, because a program asks for TLS only after DPDK's lcores are fixed.
+ * A handshake's last job is submitted while the one before it is still held, hence the 1.
+ */
+static void add_tls_pool(struct config *config)
+{
+	config->pools[config->pool_count] =
+		(struct pool_settings){.name = TLS_POOL_NAME,
+				       .class = POOL_CPU,
+				       .threads = count_tls_threads(config),
+				       .depth = config->tls.handshakes + 1,
+				       .ageing_us = config->pools[POOL_CPU].ageing_us,
+				       .watchdog_us = config->pools[POOL_CPU].watchdog_us,
+				       .is_background = true};
+	config->pool_count++;
+}
+
 /* A user's pool may get its class last, so what depends on the class waits for every source. */
 void config_finish_pools(struct config_loader *loader)
 {
@@ -185,4 +224,5 @@ void config_finish_pools(struct config_loader *loader)
 				      "%" PRIu64 " is too many for a cpu pool; allowed: 1 to %d",
 				      pools[i].threads, POOL_MAX_CPU_THREADS);
 	}
+	add_tls_pool(loader->config);
 }

@@ -157,8 +157,8 @@ const struct config_key config_table[] = {
 	       "TLS handshakes under way on each worker"),
 	NUMBER("tls.handshake_timeout", duration, tls.handshake_timeout_us, "10s", 10 * GYRE_MS,
 	       10 * MINUTE, "how long a TLS handshake may take"),
-	NUMBER("tls.threads", count, tls.threads, "auto", 1, 256,
-	       "threads for TLS handshakes; auto follows the spare CPUs", .takes_auto = true),
+	NUMBER("tls.threads", count, tls.threads, "auto", 1, POOL_MAX_CPU_THREADS,
+	       "service cores for TLS handshakes; auto follows the spare CPUs", .takes_auto = true),
 
 	KEY("memory.hugepages", choice, memory.hugepages, "auto",
 	    "whether to use hugepages; auto does for a PCI device", .choices = hugepage_choices),

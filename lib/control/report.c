@@ -37,7 +37,8 @@ static void warn_of_shared_cpus(const struct dataplane *dataplane)
 		log_say(GYRE_LOG_WARNING,
 			"the %u threads of workers and cpu pools share %d CPU%s, which is slower; "
 			"give more with --cpus",
-			dataplane->cpus.lcores - FIRST_WORKER_LCORE, cpus, cpus == 1 ? "" : "s");
+			dataplane->cpus.first_tls_lcore - FIRST_WORKER_LCORE, cpus,
+			cpus == 1 ? "" : "s");
 }
 
 static void warn_of_placement(const struct dataplane *dataplane, const struct device *device)

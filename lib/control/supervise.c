@@ -42,7 +42,7 @@ static enum loop_stage slowest_stage(const struct dataplane *dataplane)
 
 static bool have_started(const struct dataplane *dataplane)
 {
-	for (unsigned int i = 0; i < dataplane->group.pool_count; i++)
+	for (unsigned int i = 0; i < dataplane->group.config->pool_count; i++)
 		if (atomic_load(&dataplane->group.pools[i].starting) > 0)
 			return false;
 	return slowest_stage(dataplane) >= LOOP_RUNNING;
@@ -79,7 +79,7 @@ static bool have_ended(const struct dataplane *dataplane)
 
 static bool have_pools_ended(const struct dataplane *dataplane)
 {
-	for (unsigned int i = 0; i < dataplane->group.pool_count; i++)
+	for (unsigned int i = 0; i < dataplane->group.config->pool_count; i++)
 		if (atomic_load(&dataplane->group.pools[i].running) > 0)
 			return false;
 	return true;
@@ -139,17 +139,6 @@ static void on_signal(struct watch *watch, uint32_t ready __rte_unused)
 		container_of(watch, struct supervisor, signal)->signals++;
 }
 
-/* A worker may ask for it in on_worker_start, and rings the bell after that. */
-static void start_tls_pool(struct supervisor *supervisor)
-{
-	struct error error;
-
-	if (dataplane_start_tls_pool(supervisor->dataplane, &error) < 0) {
-		log_say(GYRE_LOG_ERROR, "%s", error.text);
-		stop_with_failure(&supervisor->dataplane->group);
-	}
-}
-
 /*
  * Runs the event loop until the condition holds, and returns true. Returns false if the time runs
  * out first, or if the total of stop signals received reaches `signals`.
@@ -164,11 +153,7 @@ static bool wait_until(struct supervisor *supervisor,
 		uint64_t waited_us = events_now_us() - start_us;
 
 		doorbell_arm(&supervisor->dataplane->group.lifecycle.control_bell);
-
-		bool holds = condition(supervisor->dataplane);
-
-		start_tls_pool(supervisor);
-		if (holds)
+		if (condition(supervisor->dataplane))
 			return true;
 		if (waited_us >= timeout_us || supervisor->signals >= signals)
 			return false;
@@ -215,7 +200,7 @@ static bool await_stop_hooks(struct supervisor *supervisor)
 
 	if (!wait_until(supervisor, have_ended, NEVER, signals))
 		return false;
-	for (unsigned int i = 0; i < group->pool_count; i++)
+	for (unsigned int i = 0; i < group->config->pool_count; i++)
 		pool_dismiss(&group->pools[i]);
 	return wait_until(supervisor, have_pools_ended, NEVER, signals);
 }

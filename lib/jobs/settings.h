@@ -16,7 +16,8 @@ struct pool_settings {
 	uint64_t depth; /* the most jobs that each worker may have in the pool */
 	uint64_t ageing_us;
 	uint64_t watchdog_us; /* 0 turns the watchdog off */
-	int nice;	      /* above 0, its threads give way to others on their CPU */
+	/* Its threads give way to others on their CPU: they have a low priority, and don't spin. */
+	bool is_background;
 
 	int (*on_thread_start)(struct gyre_thread *thread, void *arg);
 	void (*on_thread_stop)(struct gyre_thread *thread, void *arg);

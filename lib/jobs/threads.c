@@ -22,6 +22,9 @@
  */
 #define ENDED_NAP_US 1000
 
+/* A thread with this nice value gets a quarter of a CPU that another thread wants all of. */
+#define BACKGROUND_NICE 5
+
 static __thread struct gyre_thread *current_thread;
 
 /* If the name is too long, the pool's part is truncated and the index is kept. */
@@ -36,10 +39,10 @@ static void name_thread(const struct gyre_thread *thread)
 }
 
 /* A SCHED_BATCH thread does not preempt another when it wakes. Neither call needs a privilege. */
-static void lower_priority(int nice)
+static void lower_priority(void)
 {
 	sched_setscheduler(0, SCHED_BATCH, &(struct sched_param){0});
-	setpriority(PRIO_PROCESS, 0, getpriority(PRIO_PROCESS, 0) + nice);
+	setpriority(PRIO_PROCESS, 0, getpriority(PRIO_PROCESS, 0) + BACKGROUND_NICE);
 }
 
 /* If on_thread_start fails, the thread still runs, so as to return its jobs as cancelled. */
@@ -51,8 +54,8 @@ static void begin_thread(struct gyre_thread *thread)
 
 	current_thread = thread;
 	name_thread(thread);
-	if (pool->settings.nice > 0)
-		lower_priority(pool->settings.nice);
+	if (pool->settings.is_background)
+		lower_priority();
 	if (pool->settings.class == POOL_CPU)
 		log_attach();
 	heartbeat_begin(&thread->heartbeat);

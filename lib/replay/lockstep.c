@@ -124,13 +124,6 @@ bool lockstep_start(struct lockstep *lockstep)
 		run_on_own_thread(&lockstep->workers[i], start_worker);
 		has_failed |= lockstep->workers[i].loop->start_error < 0;
 	}
-
-	struct error error;
-
-	if (dataplane_start_tls_pool(lockstep->dataplane, &error) < 0) {
-		gyre_log(GYRE_LOG_ERROR, "%s", error.text);
-		return false;
-	}
 	return !has_failed;
 }
 
@@ -255,7 +248,7 @@ bool lockstep_run(struct lockstep *lockstep)
 
 	if (has_run)
 		return true;
-	for (unsigned int i = 0; i < group->pool_count; i++)
+	for (unsigned int i = 0; i < group->config->pool_count; i++)
 		for (; pool_begin_step(&group->pools[i], lockstep->now_us); has_run = true)
 			await_job(lockstep, &group->pools[i]);
 	return has_run;

@@ -203,7 +203,7 @@ struct gyre_pool *gyre_pool_find(struct gyre_worker *worker, const char *name)
 
 	struct worker_group *group = worker->group;
 
-	for (unsigned int i = 0; i < group->config->pool_count; i++)
+	for (unsigned int i = 0; i < config_tls_pool(group->config); i++)
 		if (strcmp(group->pools[i].settings.name, name) == 0)
 			return &group->pools[i];
 	return NULL;

@@ -4,34 +4,54 @@
  */
 #include "worker/cpus.h"
 
-int cpus_plan(struct cpu_plan *plan, const cpu_set_t *cpus, unsigned int workers,
-	      unsigned int service_cores, struct error *error)
+static unsigned int count_program_service_cores(const struct config *config)
 {
-	unsigned int list[CPU_SETSIZE], count = 0;
+	unsigned int count = 0;
+
+	for (unsigned int i = 0; i < config_tls_pool(config); i++)
+		if (config->pools[i].class == POOL_CPU)
+			count += config->pools[i].threads;
+	return count;
+}
+
+/*
+ * TLS's service cores are idle in most services, so they don't get CPUs to themselves. They are
+ * pinned to those of the control thread and the blocking pools.
+ */
+int cpus_plan(struct cpu_plan *plan, const struct config *config, struct error *error)
+{
+	unsigned int list[CPU_SETSIZE], count = 0, workers = config->workers;
+	unsigned int service_cores = count_program_service_cores(config);
+	unsigned int tls_cores = config->pools[config_tls_pool(config)].threads;
 	unsigned int pinned = workers + service_cores;
 
 	for (unsigned int cpu = 0; cpu < CPU_SETSIZE; cpu++)
-		if (CPU_ISSET(cpu, cpus))
+		if (CPU_ISSET(cpu, &config->cpus))
 			list[count++] = cpu;
 	if (count == 0)
 		return error_set(error, -EINVAL,
 				 "there is no CPU to run on; name some with --cpus");
-	if (FIRST_WORKER_LCORE + pinned > RTE_MAX_LCORE)
-		return error_set(
-			error, -EINVAL,
-			"%u workers and cpu pool threads are more than DPDK's %d; use fewer",
-			pinned, RTE_MAX_LCORE - FIRST_WORKER_LCORE);
+	if (FIRST_WORKER_LCORE + pinned + tls_cores > RTE_MAX_LCORE)
+		return error_set(error, -EINVAL,
+				 "%u workers, cpu pool threads and tls.threads are more than "
+				 "DPDK's %d; use fewer",
+				 pinned + tls_cores, RTE_MAX_LCORE - FIRST_WORKER_LCORE);
 
 	unsigned int first_spare = count > workers ? workers : 0;
+	unsigned int first_other = count > pinned ? pinned : first_spare;
 
-	*plan = (struct cpu_plan){.lcores = FIRST_WORKER_LCORE + pinned,
+	*plan = (struct cpu_plan){.lcores = FIRST_WORKER_LCORE + pinned + tls_cores,
+				  .first_tls_lcore = FIRST_WORKER_LCORE + pinned,
 				  .is_shared = pinned > count};
 	for (unsigned int i = 0; i < workers; i++)
 		plan->cpu_of[FIRST_WORKER_LCORE + i] = list[i % count];
 	for (unsigned int i = 0; i < service_cores; i++)
 		plan->cpu_of[FIRST_WORKER_LCORE + workers + i] =
 			list[first_spare + i % (count - first_spare)];
-	for (unsigned int i = count > pinned ? pinned : first_spare; i < count; i++)
+	for (unsigned int i = 0; i < tls_cores; i++)
+		plan->cpu_of[plan->first_tls_lcore + i] =
+			list[first_other + i % (count - first_other)];
+	for (unsigned int i = first_other; i < count; i++)
 		CPU_SET(list[i], &plan->others);
 	return 0;
 }

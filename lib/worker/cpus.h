@@ -5,18 +5,21 @@
 #include "base/error.h"
 #include "config/config.h"
 
-/* Lcore 0 is the control thread. The workers follow it, and then the service cores. */
+/*
+ * Lcore 0 is the control thread. The workers follow it, and then the service cores, with those
+ * for TLS last.
+ */
 #define FIRST_WORKER_LCORE 1
 
 struct cpu_plan {
 	unsigned int lcores;
+	unsigned int first_tls_lcore;
 	unsigned int cpu_of[RTE_MAX_LCORE]; /* by lcore, from FIRST_WORKER_LCORE on */
 	cpu_set_t others;		    /* for the control thread and the blocking pools */
-	bool is_shared;			    /* there are more pinned threads than CPUs */
+	bool is_shared;			    /* too few CPUs for the workers and cpu pools */
 };
 
-int cpus_plan(struct cpu_plan *plan, const cpu_set_t *cpus, unsigned int workers,
-	      unsigned int service_cores, struct error *error);
+int cpus_plan(struct cpu_plan *plan, const struct config *config, struct error *error);
 
 /* Returns whether another pinned lcore, below `end`, has the same CPU as this one. */
 bool cpus_is_shared(const struct cpu_plan *plan, unsigned int lcore, unsigned int end);

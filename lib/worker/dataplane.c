@@ -40,16 +40,6 @@ struct sizing dataplane_size_budget(const struct config *config, bool has_dpdk_s
 	return sizing_choose(config, &limits);
 }
 
-static unsigned int count_service_cores(const struct config *config)
-{
-	unsigned int count = 0;
-
-	for (unsigned int i = 0; i < config->pool_count; i++)
-		if (config->pools[i].class == POOL_CPU)
-			count += config->pools[i].threads;
-	return count;
-}
-
 static struct device_info describe_device(const struct port *port, unsigned int worker)
 {
 	struct device_info device = {.mac = port->mac,
@@ -225,12 +215,17 @@ static int start_dpdk(struct dataplane *dataplane, struct error *error)
 
 static int start_pools(struct dataplane *dataplane, struct error *error)
 {
-	const struct config *config = dataplane->group.config;
+	struct worker_group *group = &dataplane->group;
+	const struct config *config = group->config;
 	unsigned int lcore = FIRST_WORKER_LCORE + config->workers;
 
-	for (unsigned int i = 0; i < config->pool_count; i++) {
+	group->lacks_tls_lcores = !eal_has_lcores(dataplane->cpus.lcores);
+
+	unsigned int count = group->lacks_tls_lcores ? config_tls_pool(config) : config->pool_count;
+
+	for (unsigned int i = 0; i < count; i++) {
 		const struct pool_settings *pool = &config->pools[i];
-		int err = pool_start_threads(&dataplane->group.pools[i], lcore);
+		int err = pool_start_threads(&group->pools[i], lcore);
 
 		if (err < 0)
 			return error_set(
@@ -241,26 +236,6 @@ static int start_pools(struct dataplane *dataplane, struct error *error)
 		if (pool->class == POOL_CPU)
 			lcore += pool->threads;
 	}
-	return 0;
-}
-
-int dataplane_start_tls_pool(struct dataplane *dataplane, struct error *error)
-{
-	struct gyre_pool *pool = worker_group_tls_pool(&dataplane->group);
-
-	if (!pool || dataplane->has_tls_threads)
-		return 0;
-	dataplane->has_tls_threads = true;
-	if (dataplane->group.pools[0].is_stepped)
-		pool_make_stepped(pool);
-
-	int err = pool_start_threads(pool, 0);
-
-	if (err < 0)
-		return error_set(error, err,
-				 "can't start the threads for TLS: %s; lower tls.threads, or raise "
-				 "the limits on open files and processes",
-				 strerror(-err));
 	return 0;
 }
 
@@ -292,8 +267,7 @@ static int plan_threads(struct dataplane *dataplane, const struct config *config
 	dataplane->started_s = time(NULL);
 	if (err < 0)
 		return error_set(error, err, "can't start: %s", strerror(-err));
-	err = cpus_plan(&dataplane->cpus, &config->cpus, config->workers,
-			count_service_cores(config), error);
+	err = cpus_plan(&dataplane->cpus, config, error);
 	return err < 0 ? err : cpus_claim(&config->cpus, error);
 }
 
@@ -402,7 +376,7 @@ void dataplane_close(struct dataplane *dataplane, FILE *out)
 			if (!dataplane->devices[port].port.is_down)
 				queue_close(&loop->queues[port]);
 	}
-	for (unsigned int i = 0; i < dataplane->group.pool_count; i++)
+	for (unsigned int i = 0; i < dataplane->group.config->pool_count; i++)
 		pool_stop_threads(&dataplane->group.pools[i]);
 	dataplane_close_devices(dataplane);
 	FOR_EACH_DEVICE(device, dataplane) {

@@ -28,7 +28,6 @@ struct dataplane {
 	unsigned int device_count; /* those that have been opened */
 	struct device devices[GYRE_PORTS_MAX];
 	struct memif_watch memif_watch;
-	bool has_tls_threads;
 	bool is_ready;		  /* the ready line has been logged */
 	atomic_bool lacks_budget; /* work has long been waiting for some worker's budget */
 	time_t started_s;
@@ -51,9 +50,6 @@ struct sizing dataplane_size_budget(const struct config *config, bool has_dpdk_s
 /* dataplane starts zeroed. On success the workers are starting on their lcores. */
 int dataplane_start(struct dataplane *dataplane, const struct config *config,
 		    const struct gyre_service *service, struct error *error);
-
-/* Starts the threads for TLS's handshakes, if a worker has asked for them since the last call. */
-int dataplane_start_tls_pool(struct dataplane *dataplane, struct error *error);
 
 /*
  * For a replay: makes stepped pools, and workers for one port whose device the caller plays. No

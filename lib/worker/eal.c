@@ -248,20 +248,27 @@ static void explain_exit(int status, void *real_stderr)
 	_exit(EXIT_FAILURE);
 }
 
-/* The user's EAL arguments may have chosen other lcores than those in our plan. */
+bool eal_has_lcores(unsigned int count)
+{
+	for (unsigned int lcore = 0; lcore < count; lcore++)
+		if (rte_eal_lcore_role(lcore) == ROLE_OFF)
+			return false;
+	return true;
+}
+
+/*
+ * The user's EAL arguments may have chosen other lcores than those in our plan. Those for TLS are
+ * missed only once a worker asks for it.
+ */
 static int check_lcores(const struct cpu_plan *cpus, struct error *error)
 {
-	bool are_right = rte_get_main_lcore() == 0;
-
-	for (unsigned int lcore = FIRST_WORKER_LCORE; lcore < cpus->lcores; lcore++)
-		are_right = are_right && rte_eal_lcore_role(lcore) != ROLE_OFF;
-	if (are_right)
+	if (rte_get_main_lcore() == 0 && eal_has_lcores(cpus->first_tls_lcore))
 		return 0;
 	first_dpdk_error[0] = '\0'; /* DPDK did start, so its error was about something else */
 	return error_set(error, -EINVAL,
 			 "--eal must give lcores 0 to %u, with 0 as the main one; "
 			 "to choose CPUs, use --cpus",
-			 cpus->lcores - 1);
+			 cpus->first_tls_lcore - 1);
 }
 
 int eal_start(const struct config *config, const struct cpu_plan *cpus, size_t memory_bytes,

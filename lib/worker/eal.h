@@ -23,4 +23,7 @@ int eal_make_heap_private(void);
 /* Returns the reason why the telemetry socket was wanted but not made, or NULL. */
 const char *eal_telemetry_error(void);
 
+/* Returns whether DPDK has every lcore below count. */
+bool eal_has_lcores(unsigned int count);
+
 #endif

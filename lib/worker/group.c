@@ -29,8 +29,6 @@ int worker_group_init(struct worker_group *group, const struct config *config,
 	group->budget_bytes = config->memory.budget;
 	group->settings = config->program;
 	tls_contexts_init(&group->tls, &config->tls);
-	group->pool_count = config->pool_count;
-	pthread_mutex_init(&group->tls_pool_lock, NULL);
 
 	int err = lifecycle_init(&group->lifecycle, config->workers);
 
@@ -49,7 +47,7 @@ int worker_group_init(struct worker_group *group, const struct config *config,
 
 void worker_group_destroy(struct worker_group *group)
 {
-	for (unsigned int i = 0; i <= group->config->pool_count; i++)
+	for (unsigned int i = 0; i < group->config->pool_count; i++)
 		pool_destroy(&group->pools[i]);
 	tls_contexts_destroy(&group->tls);
 	if (mail_hub_close(&group->hub))

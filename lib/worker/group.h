@@ -8,8 +8,6 @@
 #include "steer/forwarder.h"
 #include "tls/context.h"
 
-#define MAX_POOLS (CONFIG_MAX_POOLS + 1)
-
 struct worker_group {
 	const struct config *config;
 	const struct gyre_service *service;
@@ -22,10 +20,8 @@ struct worker_group {
 	struct mail_hub hub;
 	struct tls_contexts tls;
 	struct gyre_worker *workers[MAX_WORKERS];
-	/* The configuration's pools, and then the one for TLS once a worker has asked for it. */
 	struct gyre_pool pools[MAX_POOLS];
-	atomic_uint pool_count;
-	pthread_mutex_t tls_pool_lock;
+	bool lacks_tls_lcores; /* the user's own list of lcores has none for TLS's pool */
 	atomic_int exit_status;
 	atomic_uint link_mbps[GYRE_PORTS_MAX];
 };
@@ -34,14 +30,6 @@ struct worker_group {
 int worker_group_init(struct worker_group *group, const struct config *config,
 		      const struct gyre_service *service);
 void worker_group_destroy(struct worker_group *group);
-
-/* Returns NULL unless TLS is in use. */
-static inline struct gyre_pool *worker_group_tls_pool(struct worker_group *group)
-{
-	unsigned int index = group->config->pool_count;
-
-	return atomic_load(&group->pool_count) > index ? &group->pools[index] : NULL;
-}
 
 /*
  * Refills the steering table with this many entries, to match the devices'. Call it before any

@@ -52,7 +52,7 @@ static __rte_noinline unsigned int turn_with_probes(struct loop *loop, unsigned 
 	struct gyre_worker *worker = loop->worker;
 	/* A trace follows the program's jobs, and not TLS's handshakes. */
 	struct trace_target target = {&worker->conns, &worker->udp, worker->job_queues,
-				      worker->group->config->pool_count, &worker->tasks};
+				      config_tls_pool(worker->group->config), &worker->tasks};
 	uint32_t left[GYRE_PORTS_MAX] = {0};
 
 	for (unsigned int i = 0; i < loop->port_count; i++)
@@ -176,8 +176,7 @@ static bool should_yield(const struct loop *loop)
 	if (!loop->shares_cpu || loop->shares_with_worker)
 		return loop->shares_cpu;
 	for (unsigned int i = 0; i < loop->worker->job_queue_count; i++)
-		if ((job_queues[i].pool->settings.class == POOL_CPU ||
-		     job_queues[i].pool->settings.nice > 0) &&
+		if (job_queues[i].pool->settings.class == POOL_CPU &&
 		    slab_in_use(&job_queues[i].jobs) > 0)
 			return true;
 	return false;

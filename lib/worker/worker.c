@@ -83,12 +83,9 @@ size_t worker_memory_bytes(const struct config *config, size_t device_mbufs, boo
 		       mailer_memory_bytes(config->workers, config->memory.mail) +
 		       forwarder_memory_bytes(config->workers, config->port_count,
 					      config->memory.steering);
-	struct pool_settings tls_pool = worker_tls_pool_settings(config);
 
 	for (unsigned int i = 0; i < config->pool_count; i++)
 		bytes += job_queue_memory_bytes(&config->pools[i]);
-	/* Whether the program will use TLS is not known yet. */
-	bytes += job_queue_memory_bytes(&tls_pool);
 	return bytes;
 }
 
@@ -135,7 +132,7 @@ static int init_program_pools(struct gyre_worker *worker)
 	    room_waits_init(&worker->room_waits, ctx, memory->timers) < 0 ||
 	    buf_store_init(&worker->buffers, ctx, memory->shared_buffers) < 0)
 		return -ENOMEM;
-	for (unsigned int i = 0; i < worker->job_queue_count; i++) {
+	for (unsigned int i = 0; i < group->config->pool_count; i++) {
 		if (job_queue_init(&worker->job_queues[i], &group->pools[i], ctx) < 0)
 			return -ENOMEM;
 		group->pools[i].job_queues[worker->index] = &worker->job_queues[i];
@@ -209,7 +206,7 @@ struct gyre_worker *worker_create(struct worker_group *group, unsigned int index
 	worker->index = index;
 	group->workers[index] = worker;
 	worker->settings = group->config->program;
-	worker->job_queue_count = group->config->pool_count;
+	worker->job_queue_count = config_tls_pool(group->config);
 	if (init_context(worker, devices) < 0 || init_program_pools(worker) < 0 ||
 	    init_sockets(worker) < 0 || init_network(worker, devices) < 0) {
 		worker_destroy(worker);

@@ -38,6 +38,7 @@ struct gyre_worker {
 	struct worker_context ctx;
 	struct worker_group *group;
 	unsigned int index;
+	/* How many of job_queues it polls. TLS's is the last, and counts once TLS is enabled. */
 	unsigned int job_queue_count;
 	bool has_started;    /* on_worker_start succeeded */
 	bool is_quiet;	     /* this phase of stopping no longer waits for it */
@@ -77,12 +78,8 @@ size_t worker_lazy_bytes(const struct config *config, size_t budget_bytes);
 /* How the configuration would have the stacks of a worker's tasks. */
 struct stacks_plan worker_plan_stacks(const struct gyre_worker *worker);
 
-/*
- * tls_pool.c. At start-up, readies the worker for TLS connections, and returns -ENOMEM or 0. The
- * control thread later starts the pool's threads, so that they inherit its CPUs.
- */
+/* tls.c. At start-up, readies the worker for TLS connections. It logs why if it fails. */
 int worker_enable_tls(struct gyre_worker *worker);
-struct pool_settings worker_tls_pool_settings(const struct config *config);
 
 /* Runs on_worker_start and returns its result. A failure stops the service. */
 int worker_start(struct gyre_worker *worker, uint64_t now_us);

@@ -7,13 +7,14 @@ import pytest
 
 from support.service import LITTLE_MEMORY
 from support.streams import assert_echoes
+from support.tls import Authority
 
 
 @pytest.fixture
 def start(launch):
-    """One worker and one service core, so the lcores are 0, 1 and 2."""
-    return lambda arguments, **settings: launch(
-        "gyre-echo", "--workers", 1, "--eal", arguments,
+    """One worker and one service core, so a plain service needs the lcores 0, 1 and 2."""
+    return lambda arguments, *flags, **settings: launch(
+        "gyre-echo", "--workers", 1, "--eal", arguments, *flags,
         settings={**LITTLE_MEMORY, "pool.cpu.threads": 1, **settings})
 
 
@@ -59,6 +60,13 @@ def test_the_users_lcores_win(start):
     assert_serves(echo)
     [worker] = echo.threads("gyre-worker")
     assert os.sched_getaffinity(worker) == cpus
+
+
+def test_lcores_that_leave_out_those_for_tls_are_refused_if_it_is_used(start, tmp_path):
+    echo = start(f"--lcores=(0-2)@{min(os.sched_getaffinity(0))}",
+                 *Authority(tmp_path).server().flags)
+    echo.expect("--eal must also give an lcore to each of TLS's service cores")
+    echo.finish(status=1)
 
 
 def test_the_user_may_repeat_gyres_switches(start):

@@ -94,15 +94,20 @@ def test_one_cpu_is_enough(start):
         assert_echoes(sock, b"hello")
 
 
-def test_a_plain_service_has_no_threads_for_tls(echo):
-    assert not [name for name in echo.threads("gyre").values() if "tls" in name]
-
-
-def test_the_threads_for_tls_follow_the_setting(start):
+def test_handshakes_run_on_pinned_service_cores_that_give_way(start):
     server = start(settings={"tls.threads": 3}).server
-    # Each thread names itself, and may do so after the service is ready.
-    wait_until(lambda: sum("tls" in name for name in server.threads("gyre").values()) == 3,
-               "three threads for TLS")
+    cores = server.threads("gyre-tls")
+    assert len(cores) == 3
+    for tid in cores:
+        assert len(os.sched_getaffinity(tid)) == 1
+        assert os.getpriority(os.PRIO_PROCESS, tid) > os.getpriority(os.PRIO_PROCESS, server.pid)
+
+
+def test_the_users_lcores_may_include_those_for_tls(start):
+    echo = start("--workers", 1, "--eal", f"--lcores=(0-3)@{min(os.sched_getaffinity(0))}",
+                 settings={"tls.threads": 1, "pool.cpu.threads": 1})
+    with echo.connect() as sock:
+        assert_echoes(sock, b"hello")
 
 
 def test_openssl_updates_keys_both_ways(start):

@@ -93,7 +93,7 @@ static uint32_t count_spans(const struct config *config)
 {
 	uint64_t count = SPARE_SPANS;
 
-	for (unsigned int i = 0; i < config->pool_count; i++)
+	for (unsigned int i = 0; i < config_tls_pool(config); i++)
 		count += config->pools[i].depth;
 	return RTE_MIN(count, (uint64_t)MAX_SPANS);
 }

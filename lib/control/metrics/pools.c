@@ -3,7 +3,7 @@
 
 #define FOR_EACH_POOL(pool, dataplane)          \
 	for ((pool) = (dataplane)->group.pools; \
-	     (pool) < (dataplane)->group.pools + (dataplane)->group.pool_count; (pool)++)
+	     (pool) < (dataplane)->group.pools + (dataplane)->group.config->pool_count; (pool)++)
 
 static void put_pool(struct metric_reader *reader, const struct gyre_pool *pool, uint64_t value)
 {

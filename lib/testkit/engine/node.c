@@ -121,7 +121,7 @@ unsigned int node_run_jobs(struct node *node)
 	uint64_t now_us = node->worker->ctx.now_us;
 	unsigned int count = 0;
 
-	for (unsigned int i = 0; i < node->group.pool_count; i++) {
+	for (unsigned int i = 0; i < node->config.pool_count; i++) {
 		struct gyre_pool *pool = &node->group.pools[i];
 
 		for (unsigned int index = 0; index < pool->settings.threads; index++) {

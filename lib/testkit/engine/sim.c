@@ -68,11 +68,6 @@ void sim_host_launch(struct sim_host *host)
 	if (err < 0)
 		sim_fail(sim, "start: on_worker_start of host %u failed: %s",
 			 host->inbound.host_index, strerror(-err));
-
-	struct gyre_pool *tls_pool = worker_group_tls_pool(&host->node.group);
-
-	if (tls_pool)
-		sim_pool_start(&host->pools[host->pool_count++], host, tls_pool);
 }
 
 /* A worker's turn or a pool thread's step. With neither, frames arrive or a drain begins. */

@@ -32,7 +32,7 @@ TEST(a_section_with_a_class_adds_a_pool_with_the_defaults_of_that_class)
 			"[pool.cpu]\nthreads = 7\n",
 			"--set", "pool.slow_db.ageing=1s");
 	assert_output_loads_again();
-	assert_int_equal(config.pool_count, 4);
+	assert_int_equal(config_tls_pool(&config), 4);
 	assert_string_equal(config.pools[2].name, "slow_db");
 	assert_int_equal(config.pools[2].class, POOL_BLOCKING);
 	assert_int_equal(config.pools[2].threads, 4);
@@ -59,11 +59,30 @@ TEST(pools_and_their_threads_have_limits)
 	for (unsigned int i = 2; i < CONFIG_MAX_POOLS; i++)
 		sprintf(text + strlen(text), "[pool.p%u]\nclass = cpu\n", i);
 	CHECK_FILE(text);
-	assert_int_equal(config.pool_count, CONFIG_MAX_POOLS);
+	assert_int_equal(config_tls_pool(&config), CONFIG_MAX_POOLS);
 	CHECK_FILE_WITH(text, "--set", "pool.more.class=cpu");
 	assert_refused("too many pools; allowed: up to 32");
 	CHECK_FILE("[pool.zip]\nthreads = 65\nclass = cpu\n");
 	assert_refused("test.ini:2: pool.zip.threads: 65 is too many for a cpu pool");
+}
+
+static uint64_t tls_threads(void)
+{
+	return config.pools[config_tls_pool(&config)].threads;
+}
+
+TEST(a_server_with_a_certificate_gets_a_service_core_for_each_spare_cpu)
+{
+	CHECK("--cpus", "0-5", "--workers", "2");
+	assert_int_equal(tls_threads(), 1);
+	CHECK("--cpus", "0-5", "--workers", "2", "--tls-cert", "www.pem");
+	assert_int_equal(tls_threads(), 3);
+	CHECK("--cpus", "0-1", "--workers", "2", "--tls-cert", "www.pem");
+	assert_int_equal(tls_threads(), 1);
+	CHECK("--cpus", "0-63", "--tls-cert", "www.pem");
+	assert_int_equal(tls_threads(), 8);
+	CHECK("--set", "tls.threads=12");
+	assert_int_equal(tls_threads(), 12);
 }
 
 static int start_thread(__rte_unused struct gyre_thread *thread, __rte_unused void *arg)

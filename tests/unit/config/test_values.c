@@ -51,7 +51,7 @@ TEST(a_device_and_an_address_are_enough_to_run)
 	assert_int_equal(config.device.idle, IDLE_AUTO);
 	assert_int_equal(config.memory.hugepages, HUGEPAGES_AUTO);
 	assert_int_equal(config.net.gateway_count, 0);
-	assert_int_equal(config.pool_count, 2);
+	assert_int_equal(config_tls_pool(&config), 2);
 	assert_string_equal(config.pools[0].name, "cpu");
 	assert_int_equal(config.pools[0].class, POOL_CPU);
 	assert_string_equal(config.pools[1].name, "blocking");

@@ -433,9 +433,9 @@ TEST(an_endpoint_refuses_the_wrong_side_and_a_bad_alpn)
 	assert_int_equal(gyre_listen(node.worker, &other_port, &opts, NULL), -EINVAL);
 }
 
-TEST(a_plain_service_has_no_pool_for_handshakes)
+TEST(a_plain_service_does_not_poll_the_pool_for_handshakes)
 {
 	start();
-	assert_null(worker_group_tls_pool(&node.group));
+	assert_int_equal(node.worker->job_queue_count, config_tls_pool(&node.config));
 	assert_null(node.worker->conns.tls);
 }

@@ -1,7 +1,30 @@
-/* The public functions that give a program its TLS contexts. */
+/* Readying a worker for TLS, and the public functions that give a program its TLS contexts. */
 #include "worker/worker.h"
 
 #include <gyre/opts.h>
+
+int worker_enable_tls(struct gyre_worker *worker)
+{
+	const struct config *config = worker->group->config;
+	struct job_queue *queue = &worker->job_queues[config_tls_pool(config)];
+
+	if (worker->conns.tls)
+		return 0;
+	if (worker->group->lacks_tls_lcores) {
+		gyre_log(GYRE_LOG_ERROR,
+			 "--eal must also give an lcore to each of TLS's service cores, of which "
+			 "tls.threads has %" PRIu64 "; to choose CPUs, use --cpus",
+			 queue->pool->settings.threads);
+		return -EINVAL;
+	}
+	if (conn_table_enable_tls(&worker->conns, queue, &config->tls) < 0) {
+		gyre_log(GYRE_LOG_ERROR, "can't get the memory for TLS; lower tls.handshakes or "
+					 "tcp.max_connections");
+		return -ENOMEM;
+	}
+	worker->job_queue_count = config->pool_count;
+	return 0;
+}
 
 static int create(struct gyre_worker *worker, bool is_client, const struct gyre_tls_opts *theirs,
 		  const struct gyre_tls **tls)
