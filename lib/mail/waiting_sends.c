@@ -50,11 +50,7 @@ int waiting_send_admit(struct gyre_mailer *mailer, struct gyre_handle conn,
 
 static void wake_senders(struct gyre_mail *mail)
 {
-	struct list *waiters = &mail->waiting_send.waiters;
-
-	while (!list_is_empty(waiters))
-		waiter_wake(&mail->from->ctx->wait_queues,
-			    container_of(waiters->next, struct waiter, link));
+	wait_list_wake_all(&mail->from->ctx->wait_queues, &mail->waiting_send.waiters);
 }
 
 void waiting_send_add(struct gyre_mail *mail, struct gyre_handle conn)

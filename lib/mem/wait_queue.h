@@ -110,6 +110,13 @@ static inline void waiter_wake(const struct wait_queues *queues, struct waiter *
 	queues->wakers[waiter->waker](waiter);
 }
 
+/* Wakes all the waiters of a plain list, in order. */
+static inline void wait_list_wake_all(const struct wait_queues *queues, const struct list *waiters)
+{
+	while (!list_is_empty(waiters))
+		waiter_wake(queues, container_of(waiters->next, struct waiter, link));
+}
+
 /* Wakes all the queue's waiters in order, room or not, for when a retry would get an error. */
 void wait_queue_wake_all(const struct wait_queues *queues, struct wait_queue *queue);
 

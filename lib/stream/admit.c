@@ -373,13 +373,6 @@ void conn_on_new_oldest_reply(struct gyre_conn *conn)
 	conn_schedule(conn, WORK_ROOM);
 }
 
-void conn_wake_waiters(struct gyre_conn *conn)
-{
-	while (!list_is_empty(&conn->pending->waiters))
-		waiter_wake(&conn_context(conn)->wait_queues,
-			    container_of(conn->pending->waiters.next, struct waiter, link));
-}
-
 /* Wakes each waiter whose write would no longer be refused by this connection's own limits. */
 static void wake_satisfied(struct gyre_conn *conn)
 {

@@ -289,7 +289,6 @@ int conn_admit_extra(struct gyre_conn *conn, const struct iovec *pieces, size_t 
 void conn_table_allow_send_buffer(struct conn_table *table, size_t bytes);
 void conn_on_room(struct gyre_conn *conn);
 void conn_on_new_oldest_reply(struct gyre_conn *conn);
-void conn_wake_waiters(struct gyre_conn *conn);
 
 /* The fast path of conn_admit(): a simple connection with nothing queued, and enough budget. */
 static inline bool conn_takes_at_once(const struct gyre_conn *conn, size_t len)

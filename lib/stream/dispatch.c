@@ -231,7 +231,7 @@ static void disown(struct gyre_conn *conn, int status)
 		replies_abandon(conn);
 		job_group_cancel(&conn_pending(conn)->jobs);
 		list_remove(&conn_pending(conn)->writer.link);
-		conn_wake_waiters(conn);
+		wait_list_wake_all(&table->ctx->wait_queues, &conn->pending->waiters);
 	}
 
 	if (conn_opts(conn)->on_close)

@@ -156,9 +156,7 @@ void shortage_forget_peer(struct gyre_task *task)
 static void end_wait_for_top_slot(struct task_table *table)
 {
 	table->shed_in_top = NULL;
-	while (!list_is_empty(&table->top_waiters))
-		waiter_wake(&table->ctx->wait_queues,
-			    container_of(table->top_waiters.next, struct waiter, link));
+	wait_list_wake_all(&table->ctx->wait_queues, &table->top_waiters);
 }
 
 void shortage_on_shed_task_ended(struct gyre_task *task)
