@@ -10,13 +10,6 @@
 #define MINUTE (60 * GYRE_SEC)
 #define HOUR (60 * MINUTE)
 
-/* A key that was given in place of its path would be printed by --check and in errors. */
-static const char *check_pem_path(const char *text)
-{
-	return strstr(text, "-----BEGIN") ? "is PEM text; give a file's path, not its content"
-					  : NULL;
-}
-
 /* The last arguments of each macro are the key's line in --help, and then any optional members. */
 #define KEY(key, kind, member, default_text, ...)                                               \
 	{                                                                                       \
@@ -137,16 +130,16 @@ const struct config_key config_table[] = {
 	       "how long TIME-WAIT lasts"),
 
 	KEY("tls.cert", texts, tls.certs, NULL, "a PEM file with a certificate and its chain",
-	    .flag = "tls-cert", .check = check_pem_path, .is_reloadable = true,
+	    .flag = "tls-cert", .check = tls_check_path, .is_reloadable = true,
 	    .max = TLS_CERTS_MAX),
 	KEY("tls.key", texts, tls.keys, NULL, "a PEM file with that certificate's key",
-	    .flag = "tls-key", .check = check_pem_path, .is_reloadable = true,
+	    .flag = "tls-key", .check = tls_check_path, .is_reloadable = true,
 	    .max = TLS_CERTS_MAX),
 	NUMBER("tls.port", integer, tls.port, NULL, 1, UINT16_MAX,
 	       "serve TLS here, and keep service.port plain", .flag = "tls-port"),
 	KEY("tls.client_ca", text, tls.client_ca, NULL,
 	    "a PEM file of the authorities that clients need a certificate from",
-	    .check = check_pem_path, .is_reloadable = true),
+	    .check = tls_check_path, .is_reloadable = true),
 	KEY("tls.client_optional", bool, tls.is_client_optional, "no",
 	    "also let in clients that show no certificate", .is_reloadable = true),
 	NUMBER("tls.ticket_lifetime", duration, tls.ticket_lifetime_us, "2h", 0, 7 * 24 * HOUR,

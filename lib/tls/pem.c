@@ -2,6 +2,7 @@
 #include "tls/pem.h"
 
 #include "tls/library.h"
+#include "tls/settings.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -137,7 +138,7 @@ static int read_open_file(const struct pem_file *file, int fd)
 
 static int read_file(const struct pem_file *file)
 {
-	if (strstr(file->path, "-----BEGIN"))
+	if (tls_check_path(file->path))
 		return error_set(file->error, -EINVAL,
 				 "PEM text was given in place of a file's path");
 

@@ -3,6 +3,8 @@
 
 #include <gyre/service.h>
 
+#include <string.h>
+
 /* The most certificates that one context may have. */
 #define TLS_CERTS_MAX 1024
 
@@ -17,3 +19,10 @@ struct tls_settings {
 	uint64_t handshake_timeout_us;
 	uint64_t threads; /* that do the handshakes, or 0 to follow the spare CPUs */
 };
+
+/* A key that was given in place of its path would be printed by --check and in errors. */
+static inline const char *tls_check_path(const char *text)
+{
+	return strstr(text, "-----BEGIN") ? "is PEM text; give a file's path, not its content"
+					  : NULL;
+}
