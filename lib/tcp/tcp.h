@@ -103,16 +103,16 @@ static inline bool tcp_awaits_window(const struct tcb *tcb)
 	return tcb->active->flight.head ? tcb->snd_wnd == 0 : tcb->active->unsent.head != NULL;
 }
 
-/* Whether the peer has closed its window, or has let the retransmission timer run out. */
-static inline bool tcp_peer_has_paused(const struct tcb *tcb)
-{
-	return tcp_awaits_window(tcb) || tcb->active->backoff > 0;
-}
-
 /* Whether the timer has had to resend, or to probe the window, since the peer last took bytes. */
 static inline bool tcp_has_backed_off(const struct tcb *tcb)
 {
 	return tcb->active->backoff > 0;
+}
+
+/* Whether the peer has closed its window, or has let the retransmission timer run out. */
+static inline bool tcp_peer_has_paused(const struct tcb *tcb)
+{
+	return tcp_awaits_window(tcb) || tcp_has_backed_off(tcb);
 }
 
 /* Frees the out-of-order data. The peer sends it again, even if it has been SACKed. */
