@@ -169,8 +169,7 @@ static void move_to_block(struct range_store *store, struct range *range)
 static bool should_spill(const struct range *range, enum range_spill what)
 {
 	if (range->flags & RANGE_SHARED)
-		return buf_is_scarce(range->buf) &&
-		       (what == SPILL_STALLED || buf_has_one_holder(range->buf));
+		return range_pins_scarce_buf(range, what);
 	return what == SPILL_STALLED && !(range->flags & RANGE_IN_BLOCK);
 }
 
@@ -178,13 +177,14 @@ static bool should_spill(const struct range *range, enum range_spill what)
  * Moving only a part of a range would free nothing. If a range has to go on pinning a pool that has
  * run out, that is a shortage of the budget.
  */
-static bool can_afford_spill(struct budget *budget, const struct range *range)
+static bool can_afford_spill(struct budget *budget, const struct range *range,
+			     enum range_spill what)
 {
 	uint32_t blocks = (range->len + BLOCK_BYTES - 1) / BLOCK_BYTES;
 
 	if (budget_spare(budget) >= RTE_MAX(blocks, 1U))
 		return true;
-	if (range->flags & RANGE_SHARED && buf_store_is_exhausted(range->buf->store))
+	if (range_pins_exhausted_pool(range, what))
 		budget_report_shortfall(budget, budget->reserve + blocks);
 	return false;
 }
@@ -194,7 +194,7 @@ bool range_spill(struct range_store *store, struct range_queue *queue, struct ra
 {
 	bool must_split = range->len > BLOCK_BYTES;
 
-	if (!should_spill(range, what) || !can_afford_spill(store->budget, range) ||
+	if (!should_spill(range, what) || !can_afford_spill(store->budget, range, what) ||
 	    (must_split && !range_split(store, queue, range, BLOCK_BYTES)))
 		return false;
 	move_to_block(store, range);

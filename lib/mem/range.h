@@ -168,11 +168,17 @@ enum range_spill {
 bool range_spill(struct range_store *store, struct range_queue *queue, struct range *range,
 		 enum range_spill what);
 
-/* Whether SPILL_WAITING would move this range, which may be NULL. */
-static inline bool range_pins_scarce_buf(const struct range *range)
+/* Whether this range, which may be NULL, is in a gyre_buf that such a spill would let go of. */
+static inline bool range_pins_scarce_buf(const struct range *range, enum range_spill what)
 {
 	return range && range->flags & RANGE_SHARED && buf_is_scarce(range->buf) &&
-	       buf_has_one_holder(range->buf);
+	       (what == SPILL_STALLED || buf_has_one_holder(range->buf));
+}
+
+/* The same, if the buffer's pool has also run out. */
+static inline bool range_pins_exhausted_pool(const struct range *range, enum range_spill what)
+{
+	return range_pins_scarce_buf(range, what) && buf_store_is_exhausted(range->buf->store);
 }
 
 void range_queue_clear(struct range_store *store, struct range_queue *queue);

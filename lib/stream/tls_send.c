@@ -200,17 +200,9 @@ static size_t wanted_bytes(const struct gyre_conn *conn)
 }
 
 /* The rule is that of range_spill(): a slow peer must not pin a buffer that others need. */
-static bool may_stay_shared(const struct gyre_conn *conn, const struct range *range)
+static enum range_spill spill_kind(const struct gyre_conn *conn)
 {
-	return range->flags & RANGE_SHARED &&
-	       !(buf_is_scarce(range->buf) &&
-		 (buf_has_one_holder(range->buf) || stream_has_backed_off(&conn->stream)));
-}
-
-static bool pins_exhausted_pool(const struct gyre_conn *conn, const struct range *range)
-{
-	return range->flags & RANGE_SHARED && !may_stay_shared(conn, range) &&
-	       buf_store_is_exhausted(range->buf->store);
+	return stream_has_backed_off(&conn->stream) ? SPILL_STALLED : SPILL_WAITING;
 }
 
 bool conn_tls_path_takes(const struct gyre_conn *conn, size_t len)
@@ -232,7 +224,7 @@ static void seal_down_to(struct gyre_conn *conn, struct outbox *outbox, uint32_t
 		size_t len = RTE_MIN((size_t)range->len, (size_t)(unclaimed_blocks(table) - keep) *
 								 RANGE_MIN_FILL_BYTES);
 
-		if (may_stay_shared(conn, range))
+		if (range->flags & RANGE_SHARED && !range_pins_scarce_buf(range, spill_kind(conn)))
 			len = RTE_MIN(len, wanted_bytes(conn));
 		if (len == 0 && range->len > 0)
 			return;
@@ -265,7 +257,7 @@ void conn_tls_seal_outbox(struct gyre_conn *conn)
 	else if (stream_queued_bytes(&conn->stream) == 0)
 		conn_tls_await_blocks(conn, 1);
 	else if (stream_queued_bytes(&conn->stream) < stream_path_bytes(&conn->stream) ||
-		 pins_exhausted_pool(conn, outbox->unsealed.head))
+		 range_pins_exhausted_pool(outbox->unsealed.head, spill_kind(conn)))
 		budget_report_shortfall(budget, budget->reserve + 1);
 }
 

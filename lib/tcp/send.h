@@ -59,8 +59,8 @@ void tcp_send_spill(struct tcb *tcb, struct range_store *store, enum range_spill
 static inline void tcp_send_release_bufs(struct tcb *tcb, struct range_store *store)
 {
 	if (unlikely(tcb->active->unsent.head) &&
-	    (range_pins_scarce_buf(tcb->active->unsent.head) ||
-	     range_pins_scarce_buf(tcb->active->unsent.tail)))
+	    (range_pins_scarce_buf(tcb->active->unsent.head, SPILL_WAITING) ||
+	     range_pins_scarce_buf(tcb->active->unsent.tail, SPILL_WAITING)))
 		tcp_send_spill(tcb, store, SPILL_WAITING);
 }
 
