@@ -67,7 +67,7 @@ struct tls_table {
 	size_t slot_count;		  /* of the worker's handles */
 	struct conn_tls *conns;		  /* by handle slot */
 	struct client_cert *client_certs; /* likewise */
-	struct slab outboxs;
+	struct slab outboxes;
 	struct handshake_slots slots;
 	uint16_t sealer_waker;
 	struct rate log_rates[2]; /* for outgoing connections, and for incoming ones */

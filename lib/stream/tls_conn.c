@@ -22,7 +22,7 @@ int conn_table_enable_tls(struct conn_table *table, struct job_queue *jobs,
 	tls->conns = lazy_map(tls->slot_count * sizeof(*tls->conns));
 	tls->client_certs = lazy_map(tls->slot_count * sizeof(*tls->client_certs));
 	if (!tls->aead || !tls->conns || !tls->client_certs ||
-	    slab_init_lazy(&tls->outboxs, tls->slot_count, sizeof(struct outbox)) < 0 ||
+	    slab_init_lazy(&tls->outboxes, tls->slot_count, sizeof(struct outbox)) < 0 ||
 	    handshake_slots_init(&tls->slots, jobs, settings) < 0) {
 		conn_table_destroy_tls(table);
 		return -ENOMEM;
@@ -38,7 +38,7 @@ void conn_table_destroy_tls(struct conn_table *table)
 	if (!tls)
 		return;
 	slab_destroy(&tls->slots.slab);
-	slab_destroy(&tls->outboxs);
+	slab_destroy(&tls->outboxes);
 	lazy_unmap(tls->client_certs, tls->slot_count * sizeof(*tls->client_certs), 0);
 	lazy_unmap(tls->conns, tls->slot_count * sizeof(*tls->conns), 0);
 	tls_aead_destroy(tls->aead);
@@ -59,7 +59,7 @@ struct outbox *conn_outbox(struct gyre_conn *conn)
 
 	if (outbox)
 		return outbox;
-	outbox = slab_take(&table->outboxs);
+	outbox = slab_take(&table->outboxes);
 	memset(outbox, 0, offsetof(struct outbox, server_name) + 1);
 	outbox->conn = conn;
 	outbox->waiter.waker = table->sealer_waker;
@@ -77,7 +77,7 @@ void conn_free_outbox(struct gyre_conn *conn)
 	conn_leave_slots(conn);
 	list_remove(&outbox->waiter.link);
 	range_queue_clear(&table->store, &outbox->unsealed);
-	slab_put(&table->tls->outboxs, outbox);
+	slab_put(&table->tls->outboxes, outbox);
 	conn_pending(conn)->outbox = NULL;
 }
 
