@@ -53,8 +53,22 @@ void http_defer_update(struct gyre_http_deferred *deferred)
 		deferred->request->protocol->update(deferred);
 }
 
+/*
+ * Only public calls check the thread, and http_defer_update() makes none for a request that has
+ * ended or is in a callback.
+ */
+static void check_thread(const struct gyre_http_deferred *deferred)
+{
+#ifdef GYRE_THREAD_CHECKS
+	gyre_worker_now_us(deferred->request->server->worker);
+#else
+	(void)deferred;
+#endif
+}
+
 void gyre_http_resume(struct gyre_http_deferred *deferred)
 {
+	check_thread(deferred);
 	deferred->wants_resume = true;
 	http_defer_update(deferred);
 }
@@ -63,6 +77,7 @@ void gyre_http_allow_body(struct gyre_http_deferred *deferred, size_t len)
 {
 	bool was_paused = deferred->body_allowed == 0;
 
+	check_thread(deferred);
 	deferred->body_allowed = len;
 	if (was_paused != (len == 0))
 		http_defer_update(deferred);

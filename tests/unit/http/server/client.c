@@ -198,7 +198,8 @@ int gyre_timer_once(struct gyre_worker *worker, uint64_t delay_us, gyre_wake_fn 
 
 uint64_t gyre_worker_now_us(const struct gyre_worker *worker)
 {
-	return worker->now_us;
+	(void)worker;
+	return the_worker.now_us;
 }
 
 int gyre_metric_create(struct gyre_worker *worker, const struct gyre_metric_opts *opts,
