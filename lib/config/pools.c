@@ -12,6 +12,7 @@
 /* No program's pool can have this name, because of its hyphen. */
 #define TLS_POOL_NAME "tls-handshake"
 #define TLS_MAX_AUTO_THREADS 8
+#define TLS_AGEING_US (10 * GYRE_MS)
 
 /* Each class also has a built-in pool of the same name, whose keys hold the class's defaults. */
 static const char *const class_names[] = {[POOL_CPU] = "cpu", [POOL_BLOCKING] = "blocking", NULL};
@@ -162,12 +163,11 @@ void config_add_program_pools(struct config_loader *loader)
 
 static unsigned int count_tls_threads(const struct config *config)
 {
-	int spare = CPU_COUNT(&config->cpus) - (int)config->workers;
+	/* The control thread has an lcore too. */
+	int spare = RTE_MIN(CPU_COUNT(&config->cpus), RTE_MAX_LCORE - 1) - (int)config->workers;
 
 	if (config->tls.threads != CONFIG_AUTO)
 		return config->tls.threads;
-	if (config->tls.certs.count == 0)
-		return 1;
 	for (unsigned int i = 0; i < config->pool_count; i++)
 		if (config->pools[i].class == POOL_CPU)
 			spare -= (int)config->pools[i].threads;
@@ -178,6 +178,7 @@ static unsigned int count_tls_threads(const struct config *config)
  * Handshakes have a pool of their own, so that they and the program's jobs never wait behind each
  * other. Every service has it, because a program asks for TLS only after DPDK's lcores are fixed.
  * A handshake's last job is submitted while the one before it is still held, hence the 1.
+ * The watchdog is the lenient one, since a handshake may read the system's store of authorities.
  */
 static void add_tls_pool(struct config *config)
 {
@@ -186,8 +187,8 @@ static void add_tls_pool(struct config *config)
 				       .class = POOL_CPU,
 				       .threads = count_tls_threads(config),
 				       .depth = config->tls.handshakes + 1,
-				       .ageing_us = config->pools[POOL_CPU].ageing_us,
-				       .watchdog_us = config->pools[POOL_CPU].watchdog_us,
+				       .ageing_us = TLS_AGEING_US,
+				       .watchdog_us = config->pools[POOL_BLOCKING].watchdog_us,
 				       .is_background = true};
 	config->pool_count++;
 }

@@ -76,10 +76,8 @@ static void sleep_until_woken(struct gyre_thread *thread)
 
 void pool_thread_work(struct gyre_thread *thread)
 {
-	const struct pool_settings *settings = &thread->pool->settings;
-
 	pool_thread_run_jobs(thread);
-	if (settings->class == POOL_CPU && !settings->is_background)
+	if (pool_spins_and_batches(&thread->pool->settings))
 		spin_for_jobs(thread);
 	if (may_sleep(thread->pool))
 		sleep_until_woken(thread);

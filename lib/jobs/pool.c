@@ -118,7 +118,7 @@ static unsigned int batch_size(const struct gyre_thread *thread)
 	unsigned int share = (pool->scheduler.count + threads - 1) / threads;
 	unsigned int limit = RTE_MIN(thread->batch_limit, BATCH_MAX_JOBS);
 
-	return RTE_MIN(share, pool->settings.class == POOL_CPU ? limit : 1U);
+	return RTE_MIN(share, pool_spins_and_batches(&pool->settings) ? limit : 1U);
 }
 
 /* Takes a new batch under the lock. Its first job counts as already claimed. */

@@ -16,12 +16,20 @@ struct pool_settings {
 	uint64_t depth; /* the most jobs that each worker may have in the pool */
 	uint64_t ageing_us;
 	uint64_t watchdog_us; /* 0 turns the watchdog off */
-	/* Its threads give way to others on their CPU: they have a low priority, and don't spin. */
+	/*
+	 * Its threads give way to others on their CPU. They have a low priority, don't spin, and
+	 * take one job at a time.
+	 */
 	bool is_background;
 
 	int (*on_thread_start)(struct gyre_thread *thread, void *arg);
 	void (*on_thread_stop)(struct gyre_thread *thread, void *arg);
 	void *arg;
 };
+
+static inline bool pool_spins_and_batches(const struct pool_settings *settings)
+{
+	return settings->class == POOL_CPU && !settings->is_background;
+}
 
 #endif

@@ -15,8 +15,9 @@ static unsigned int count_program_service_cores(const struct config *config)
 }
 
 /*
- * TLS's service cores are idle in most services, so they don't get CPUs to themselves. They are
- * pinned to those of the control thread and the blocking pools.
+ * TLS's service cores are idle in most services, so they share the CPUs of the control thread and
+ * the blocking pools. Each is pinned to one of those, unless there are too few without a worker or
+ * a cpu pool. Then Linux chooses, so that no handshake waits for a busy CPU beside an idle one.
  */
 int cpus_plan(struct cpu_plan *plan, const struct config *config, struct error *error)
 {
@@ -31,14 +32,14 @@ int cpus_plan(struct cpu_plan *plan, const struct config *config, struct error *
 	if (count == 0)
 		return error_set(error, -EINVAL,
 				 "there is no CPU to run on; name some with --cpus");
-	if (FIRST_WORKER_LCORE + pinned + tls_cores > RTE_MAX_LCORE)
-		return error_set(error, -EINVAL,
-				 "%u workers, cpu pool threads and tls.threads are more than "
-				 "DPDK's %d; use fewer",
-				 pinned + tls_cores, RTE_MAX_LCORE - FIRST_WORKER_LCORE);
+	if (FIRST_WORKER_LCORE + pinned > RTE_MAX_LCORE)
+		return error_set(
+			error, -EINVAL,
+			"%u workers and cpu pool threads are more than DPDK's %d; use fewer",
+			pinned, RTE_MAX_LCORE - FIRST_WORKER_LCORE);
+	tls_cores = RTE_MIN(tls_cores, RTE_MAX_LCORE - FIRST_WORKER_LCORE - pinned);
 
 	unsigned int first_spare = count > workers ? workers : 0;
-	unsigned int first_other = count > pinned ? pinned : first_spare;
 
 	*plan = (struct cpu_plan){.lcores = FIRST_WORKER_LCORE + pinned + tls_cores,
 				  .first_tls_lcore = FIRST_WORKER_LCORE + pinned,
@@ -50,8 +51,8 @@ int cpus_plan(struct cpu_plan *plan, const struct config *config, struct error *
 			list[first_spare + i % (count - first_spare)];
 	for (unsigned int i = 0; i < tls_cores; i++)
 		plan->cpu_of[plan->first_tls_lcore + i] =
-			list[first_other + i % (count - first_other)];
-	for (unsigned int i = first_other; i < count; i++)
+			pinned + tls_cores <= count ? list[pinned + i] : ANY_OTHER_CPU;
+	for (unsigned int i = count > pinned ? pinned : first_spare; i < count; i++)
 		CPU_SET(list[i], &plan->others);
 	return 0;
 }

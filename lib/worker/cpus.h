@@ -11,6 +11,9 @@
  */
 #define FIRST_WORKER_LCORE 1
 
+/* In cpu_of, this lets an lcore run on any CPU of `others`. */
+#define ANY_OTHER_CPU CPU_SETSIZE
+
 struct cpu_plan {
 	unsigned int lcores;
 	unsigned int first_tls_lcore;

@@ -219,7 +219,8 @@ static int start_pools(struct dataplane *dataplane, struct error *error)
 	const struct config *config = group->config;
 	unsigned int lcore = FIRST_WORKER_LCORE + config->workers;
 
-	group->lacks_tls_lcores = !eal_has_lcores(dataplane->cpus.lcores);
+	group->lacks_tls_lcores = !eal_has_lcores(dataplane->cpus.first_tls_lcore +
+						  config->pools[config_tls_pool(config)].threads);
 
 	unsigned int count = group->lacks_tls_lcores ? config_tls_pool(config) : config->pool_count;
 
@@ -228,11 +229,10 @@ static int start_pools(struct dataplane *dataplane, struct error *error)
 		int err = pool_start_threads(&group->pools[i], lcore);
 
 		if (err < 0)
-			return error_set(
-				error, err,
-				"can't start the threads of pool.%s: %s; use fewer, or raise "
-				"the limits on open files and processes",
-				pool->name, strerror(-err));
+			return error_set(error, err,
+					 "can't start the threads of the pool %s: %s; use fewer "
+					 "threads, or raise the limits on open files and processes",
+					 pool->name, strerror(-err));
 		if (pool->class == POOL_CPU)
 			lcore += pool->threads;
 	}

@@ -107,7 +107,10 @@ static void write_lcores(FILE *out, const struct cpu_plan *cpus)
 {
 	fprintf(out, "--lcores=0@(%s)", cpulist_format(&cpus->others).text);
 	for (unsigned int lcore = FIRST_WORKER_LCORE; lcore < cpus->lcores; lcore++)
-		fprintf(out, ",%u@%u", lcore, cpus->cpu_of[lcore]);
+		if (cpus->cpu_of[lcore] == ANY_OTHER_CPU)
+			fprintf(out, ",%u@(%s)", lcore, cpulist_format(&cpus->others).text);
+		else
+			fprintf(out, ",%u@%u", lcore, cpus->cpu_of[lcore]);
 	fputc('\0', out);
 }
 

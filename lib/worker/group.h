@@ -21,7 +21,7 @@ struct worker_group {
 	struct tls_contexts tls;
 	struct gyre_worker *workers[MAX_WORKERS];
 	struct gyre_pool pools[MAX_POOLS];
-	bool lacks_tls_lcores; /* the user's own list of lcores has none for TLS's pool */
+	bool lacks_tls_lcores; /* DPDK has too few lcores to start TLS's pool */
 	atomic_int exit_status;
 	atomic_uint link_mbps[GYRE_PORTS_MAX];
 };

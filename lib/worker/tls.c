@@ -12,8 +12,8 @@ int worker_enable_tls(struct gyre_worker *worker)
 		return 0;
 	if (worker->group->lacks_tls_lcores) {
 		gyre_log(GYRE_LOG_ERROR,
-			 "--eal must also give an lcore to each of TLS's service cores, of which "
-			 "tls.threads has %" PRIu64 "; to choose CPUs, use --cpus",
+			 "DPDK has too few lcores left for tls.threads, which is %" PRIu64 "; "
+			 "use fewer threads, or give more lcores in --eal",
 			 queue->pool->settings.threads);
 		return -EINVAL;
 	}

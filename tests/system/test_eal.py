@@ -65,7 +65,7 @@ def test_the_users_lcores_win(start):
 def test_lcores_that_leave_out_those_for_tls_are_refused_if_it_is_used(start, tmp_path):
     echo = start(f"--lcores=(0-2)@{min(os.sched_getaffinity(0))}",
                  *Authority(tmp_path).server().flags)
-    echo.expect("--eal must also give an lcore to each of TLS's service cores")
+    echo.expect("DPDK has too few lcores left for tls.threads")
     echo.finish(status=1)
 
 

@@ -94,12 +94,12 @@ def test_one_cpu_is_enough(start):
         assert_echoes(sock, b"hello")
 
 
-def test_handshakes_run_on_pinned_service_cores_that_give_way(start):
+def test_handshakes_run_on_service_cores_that_give_way(start):
     server = start(settings={"tls.threads": 3}).server
     cores = server.threads("gyre-tls")
     assert len(cores) == 3
     for tid in cores:
-        assert len(os.sched_getaffinity(tid)) == 1
+        assert os.sched_getaffinity(tid) <= os.sched_getaffinity(server.pid)
         assert os.getpriority(os.PRIO_PROCESS, tid) > os.getpriority(os.PRIO_PROCESS, server.pid)
 
 

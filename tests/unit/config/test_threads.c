@@ -71,15 +71,13 @@ static uint64_t tls_threads(void)
 	return config.pools[config_tls_pool(&config)].threads;
 }
 
-TEST(a_server_with_a_certificate_gets_a_service_core_for_each_spare_cpu)
+TEST(tls_gets_a_service_core_for_each_spare_cpu)
 {
 	CHECK("--cpus", "0-5", "--workers", "2");
-	assert_int_equal(tls_threads(), 1);
-	CHECK("--cpus", "0-5", "--workers", "2", "--tls-cert", "www.pem");
 	assert_int_equal(tls_threads(), 3);
-	CHECK("--cpus", "0-1", "--workers", "2", "--tls-cert", "www.pem");
+	CHECK("--cpus", "0-1", "--workers", "2");
 	assert_int_equal(tls_threads(), 1);
-	CHECK("--cpus", "0-63", "--tls-cert", "www.pem");
+	CHECK("--cpus", "0-63");
 	assert_int_equal(tls_threads(), 8);
 	CHECK("--set", "tls.threads=12");
 	assert_int_equal(tls_threads(), 12);
