@@ -72,6 +72,12 @@ bool gyre_worker_is_stopping(const struct gyre_worker *worker)
 	return worker->ctx.phase >= PHASE_DRAINING;
 }
 
+void gyre_worker_set_unready(struct gyre_worker *worker, const char *reason)
+{
+	CHECK_WORKER(&worker->ctx);
+	unready_set(&worker->unready, reason);
+}
+
 void *gyre_worker_state(const struct gyre_worker *worker)
 {
 	CHECK_WORKER(&worker->ctx);

@@ -307,46 +307,6 @@ int dataplane_start(struct dataplane *dataplane, const struct config *config,
 	return err;
 }
 
-static const char *about_device(const struct device *device, const char *problem)
-{
-	static _Thread_local char text[128];
-
-	snprintf(text, sizeof(text), "%s%s", device->prefix, problem);
-	return text;
-}
-
-static const char *device_fault(const struct dataplane *dataplane)
-{
-	FOR_EACH_DEVICE(device, dataplane) {
-		const char *fault = atomic_load(&device->fault);
-
-		if (fault)
-			return about_device(device, fault);
-	}
-	return NULL;
-}
-
-const char *dataplane_why_not_healthy(const struct dataplane *dataplane)
-{
-	return dataplane->stuck[0] ? dataplane->stuck : device_fault(dataplane);
-}
-
-const char *dataplane_why_not_ready(const struct dataplane *dataplane)
-{
-	const char *fault = device_fault(dataplane);
-
-	if (fault)
-		return fault;
-	if (lifecycle_phase(&dataplane->group.lifecycle) >= PHASE_DRAINING)
-		return "draining";
-	if (!dataplane->is_ready)
-		return "starting";
-	FOR_EACH_DEVICE(device, dataplane)
-		if (device->port.is_nic && !device->link.is_up)
-			return about_device(device, "the link is down");
-	return atomic_load(&dataplane->lacks_budget) ? "memory.budget is spent" : NULL;
-}
-
 /* The memif ports go first, because their watch blocks a thread that a NIC may need to close. */
 void dataplane_close_devices(struct dataplane *dataplane)
 {

@@ -13,6 +13,7 @@
 #include "udp/socket.h"
 #include "worker/group.h"
 #include "worker/timers.h"
+#include "worker/unready.h"
 
 #include <gyre/raw.h>
 
@@ -63,6 +64,7 @@ struct gyre_worker {
 	struct forwarder forwarder;
 	struct gyre_mailer mailer;
 	struct job_queue job_queues[MAX_POOLS];
+	struct unready unready;
 };
 
 /* devices has an element for each port of the configuration. Returns NULL if memory runs out. */

@@ -44,6 +44,17 @@ uint64_t gyre_worker_busy_us(const struct gyre_worker *worker);
  */
 bool gyre_worker_is_stopping(const struct gyre_worker *worker);
 
+#define GYRE_UNREADY_REASON_MAX 255
+
+/*
+ * Makes /readyz fail with this reason, so that a balancer sends its clients elsewhere. NULL takes
+ * the reason back. /readyz fails while any worker has one, and the service works on as before.
+ *
+ * The reason is copied. One of over GYRE_UNREADY_REASON_MAX bytes is shortened, and ends in "...".
+ * Bytes that are not printable ASCII are shown escaped, as in the log.
+ */
+void gyre_worker_set_unready(struct gyre_worker *worker, const char *reason);
+
 /* A pointer of the program's own for each worker; NULL until set. */
 void *gyre_worker_state(const struct gyre_worker *worker);
 void gyre_worker_set_state(struct gyre_worker *worker, void *state);
