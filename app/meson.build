@@ -1,5 +1,6 @@
 # Programs use the public headers alone, and link with install_rpath: libdir.
 subdir('echo')
+subdir('log_file')
 subdir('httpd')
 subdir('proxy')
 subdir('cache')

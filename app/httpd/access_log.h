@@ -2,6 +2,7 @@
 #ifndef HTTPD_ACCESS_LOG_H
 #define HTTPD_ACCESS_LOG_H
 
+#include "log_file.h"
 #include "response.h"
 
 /* The request line and each header are cut to these many bytes, counted after escaping. */
@@ -18,21 +19,13 @@ struct access_record {
 	char text[ACCESS_LINE_MAX + 2 * ACCESS_HEADER_MAX + sizeof("\"\" \"\" \"\"\n")];
 };
 
-struct access_log;
-
 /* Call this only from on_worker_start. A path of "-" means standard output. */
-int access_log_create(struct gyre_worker *worker, const char *path, struct access_log **log);
-
-/* Writes the remaining lines and closes the file. Call it from on_worker_stop. */
-void access_log_stop(struct access_log *log);
-
-/* Makes the pool reopen the file at once, which releases a file that has been rotated away. */
-void access_log_reopen(struct access_log *log);
+int access_log_create(struct gyre_worker *worker, const char *path, struct log_file **log);
 
 void access_record_fill(struct access_record *record, const struct gyre_http_request *request);
 
 /* Adds a line without waiting. While the batch is full, lines are dropped and counted. */
-void access_log_add(struct access_log *log, const struct access_record *record,
+void access_log_add(struct log_file *log, const struct access_record *record,
 		    struct outcome outcome);
 
 #endif

@@ -6,5 +6,5 @@ gyre_httpd = executable('gyre-httpd',
   'descriptors.c', 'disk.c', 'file.c', 'gzip.c', 'headers.c', 'main.c', 'response.c', 'site.c',
   'tally.c', 'transfer.c', 'transfer_body.c', 'transfer_descriptor.c', 'transfer_disk.c',
   httpd_plan,
-  dependencies: [gyre_dep, dependency('libdeflate'), dependency('threads')], install: true,
+  dependencies: [gyre_dep, log_file_dep, dependency('libdeflate'), dependency('threads')], install: true,
   install_rpath: libdir)

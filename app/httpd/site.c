@@ -125,13 +125,13 @@ void site_stop(struct site *site)
 	cache_clear(&site->cache);
 	descriptors_stop(&site->descriptors);
 	if (site->log)
-		access_log_stop(site->log);
+		log_file_stop(site->log);
 }
 
 void site_reopen_log(struct site *site)
 {
 	if (site->log)
-		access_log_reopen(site->log);
+		log_file_reopen(site->log);
 }
 
 static void log_request(struct site *site, const struct gyre_http_request *request,

@@ -13,7 +13,7 @@ TAILQ_HEAD(transfer_queue, transfer);
 
 struct site {
 	struct gyre_worker *worker;
-	struct access_log *log; /* NULL without an access log */
+	struct log_file *log; /* NULL without an access log */
 	struct gyre_metric *hits, *misses;
 	struct tally tally;
 	struct cache cache;

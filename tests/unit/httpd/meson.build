@@ -7,5 +7,5 @@ test('httpd-reads', executable('test-httpd-reads', 'test_reads.c',
     objects: gyre_httpd.extract_objects('access_log.c', 'cache.c', 'cache_jobs.c', 'cache_memory.c',
       'descriptors.c', 'disk.c', 'file.c', 'gzip.c', 'headers.c', 'plan.c', 'response.c', 'tally.c',
       'transfer.c', 'transfer_body.c', 'transfer_descriptor.c', 'transfer_disk.c'),
-    dependencies: [gyre_dep, unit_dep, dependency('libdeflate')]),
+    dependencies: [gyre_dep, log_file_dep, unit_dep, dependency('libdeflate')]),
   suite: 'unit')
