@@ -47,6 +47,13 @@ void *gyre_http_state(const struct gyre_http_deferred *deferred)
 	return deferred->state;
 }
 
+void *gyre_http_defer_arg(const struct gyre_http_request *request)
+{
+	const struct gyre_http_deferred *deferred = request->exchange->deferred;
+
+	return deferred && !request->is_tasks ? deferred->opts.arg : NULL;
+}
+
 void http_defer_update(struct gyre_http_deferred *deferred)
 {
 	if (!http_defer_has_ended(deferred))

@@ -406,6 +406,12 @@ int gyre_http_defer(struct gyre_http_request *request, const struct gyre_http_de
 /* Returns the listener's state_size bytes, which last until on_release returns, or else NULL. */
 void *gyre_http_state(const struct gyre_http_deferred *deferred);
 
+/*
+ * Returns the arg of the request's deferral, or NULL if gyre_http_defer() has not kept it. With it,
+ * on_refusal can tell that a request is one whose on_release is still to come.
+ */
+void *gyre_http_defer_arg(const struct gyre_http_request *request);
+
 /* Names a deferred request without keeping it. Copy it anywhere. All zeroes names no request. */
 struct gyre_http_handle {
 	uint64_t opaque[4];
