@@ -4,6 +4,10 @@
  * does not miss. A file whose writer may not have finished is never fresh: each request compares it
  * with the disk first.
  *
+ * A file is known by its root, its path and its coding, so a sibling has an entry of its own. The
+ * entry of a file above CACHE_FILE_MAX is "large": it has no plain bytes, and exists only to hold
+ * the compressed ones or to record the file's siblings.
+ *
  * An entry that a job or a transfer holds keeps its memory, and still counts towards cache_size.
  */
 #ifndef HTTPD_CACHE_H
@@ -22,10 +26,13 @@
 #define CACHE_CHECK_US (750 * GYRE_MS)
 #define CACHE_FRESH_US (1500 * GYRE_MS)
 
-/* One encoding of a file's bytes: plain or compressed. */
+#define VARIANT_PIECE_BYTES CACHE_FILE_MAX
+#define VARIANT_MAX_PIECES (FILE_GZIP_MAX / VARIANT_PIECE_BYTES)
+
+/* One encoding of a file's bytes: plain or compressed. Only a large entry needs several pieces. */
 struct variant {
-	struct gyre_buf *buf; /* NULL if the variant does not exist */
-	size_t len;	      /* 0 while it is still being compressed */
+	size_t len;				     /* 0 while it is still being compressed */
+	struct gyre_buf *pieces[VARIANT_MAX_PIECES]; /* all NULL if the variant does not exist */
 };
 
 /* A transfer that waits for an entry to be loaded or compressed. */
@@ -52,47 +59,57 @@ struct entry {
 	struct version version;
 	struct cache *cache;
 	LIST_HEAD(, cache_waiter) waiters;
-	size_t path_len;
+	uint64_t retry_us; /* a large entry is not compressed again before then */
+	STAILQ_ENTRY(entry) large_link;
+	struct location location; /* its path is the next field */
 	char path[CACHE_PATH_SIZE];
 };
 
 struct cache {
 	struct gyre_worker *worker;
-	const char *root;
 	struct gyre_pool *blocking, *cpu;
-	bool may_gzip;
+	unsigned int gzip_level; /* 0 if gzip is off */
+	bool finds_siblings;
 	struct gyre_slab *entries;
 	struct entry **buckets;
 	TAILQ_HEAD(, entry) evictable; /* oldest first */
 	size_t max_bytes, bytes, held_bytes, pinned_bytes;
-	struct gyre_metric *bytes_gauge, *evictions;
+	struct gyre_metric *bytes_gauge, *evictions, *compressions;
+
+	/* The large entries that are to be compressed. A job is working on the first. */
+	STAILQ_HEAD(, entry) large_queue;
+	size_t large_count;
+	char *scratch; /* heap memory, which only those jobs use */
 };
 
 /* Returns how much of memory.application the cache needs on each worker. */
 size_t cache_memory_bytes(const struct settings *settings);
 
-/* root must outlast the cache. */
-int cache_init(struct cache *cache, struct gyre_worker *worker, const struct settings *settings,
-	       const char *root);
-void cache_clear(struct cache *cache);
+int cache_init(struct cache *cache, struct gyre_worker *worker, const struct settings *settings);
+
+/* Takes the reloadable settings, and empties the cache if its entries were made for others. */
+void cache_configure(struct cache *cache, const struct settings *settings);
+
+/* Call this from on_worker_stop. */
+void cache_stop(struct cache *cache);
 
 /*
- * Returns the path's entry if it is fresh, or NULL. The pointer is valid until the next call into
+ * Returns the file's entry if it is fresh, or NULL. The pointer is valid until the next call into
  * the cache.
  */
-struct entry *cache_find(struct cache *cache, const char *path, size_t len);
+struct entry *cache_find(struct cache *cache, struct location location);
 
 /*
  * Returns the entry for the version that was on disk at checked_us, and starts loading it if it is
  * new. Returns NULL if the file cannot be cached now.
  */
-struct entry *cache_load(struct cache *cache, const char *path, const struct version *version,
-			 uint64_t checked_us);
+struct entry *cache_load(struct cache *cache, struct location location,
+			 const struct version *version, uint64_t checked_us);
 
 /* Whether cache_load() would now take a file at this path, at any size up to CACHE_FILE_MAX. */
 bool cache_has_room_for(const struct cache *cache, size_t path_len);
 
-void cache_forget(struct cache *cache, const char *path);
+void cache_forget(struct cache *cache, struct location location);
 
 /* Whether so much of the cache is held that slow transfers should let go of their entries. */
 static inline bool cache_is_crowded(const struct cache *cache)
@@ -111,6 +128,20 @@ void entry_release(struct entry *entry);
 bool entry_may_pin(const struct entry *entry);
 void entry_pin(struct entry *entry);
 void entry_unpin(struct entry *entry);
+
+static inline bool entry_is_large(const struct entry *entry)
+{
+	return entry->version.size > CACHE_FILE_MAX;
+}
+
+/* Whether a large entry has its compressed bytes, or can be expected to get them. */
+bool entry_offers_gzip(const struct entry *entry);
+
+/* Whether the body can come from the entry, perhaps after a wait. */
+static inline bool entry_can_supply(const struct entry *entry, bool wants_gzip)
+{
+	return !entry_is_large(entry) || (wants_gzip && entry_offers_gzip(entry));
+}
 
 static inline bool entry_is_ready(const struct entry *entry, bool wants_gzip)
 {
@@ -142,5 +173,8 @@ void entry_drop(struct entry *entry);
 void entry_renew(struct entry *entry, uint64_t checked_us);
 bool entry_start_load(struct entry *entry);
 void entry_start_check(struct entry *entry);
+bool entry_start_compressing_large(struct entry *entry);
+void entry_wake_waiters(struct entry *entry, bool is_loaded, bool may_wait_again);
+void cache_free_scratch(struct cache *cache);
 
 #endif

@@ -4,8 +4,10 @@
  */
 #include "cache.h"
 #include "gzip.h"
+#include "sibling.h"
 
 #include <gyre/job.h>
+#include <gyre/metric.h>
 #include <gyre/worker.h>
 
 #include <unistd.h>
@@ -14,6 +16,7 @@
 struct disk_job {
 	void *out; /* where to load the file, or NULL for a check */
 	uint64_t submitted_us;
+	bool finds_siblings;
 	bool is_unchanged;
 };
 
@@ -28,7 +31,7 @@ static bool submit(struct entry *entry, struct gyre_pool *pool, const struct gyr
 	return gyre_job_submit(entry->cache->worker, pool, opts, NULL) == 0;
 }
 
-static void wake_waiters(struct entry *entry, bool is_loaded, bool may_wait_again)
+void entry_wake_waiters(struct entry *entry, bool is_loaded, bool may_wait_again)
 {
 	LIST_HEAD(, cache_waiter) woken = LIST_HEAD_INITIALIZER(woken);
 	struct cache_waiter *waiter;
@@ -52,12 +55,17 @@ static void load_or_check(struct gyre_job *job)
 	const struct entry *entry = gyre_job_arg(job);
 	const struct version *version = &entry->version;
 	struct disk_job *disk = gyre_job_data(job);
-	int fd = disk_reopen(entry->cache->root, entry->path, version, DISK_UNCHANGED);
+	int fd = disk_reopen(entry->location, version, DISK_UNCHANGED);
 
 	if (fd < 0)
 		return;
-	disk->is_unchanged = !disk->out || disk_read(fd, version, DISK_UNCHANGED, disk->out,
-						     version->size, 0) == 0;
+	if (disk->out)
+		disk->is_unchanged =
+			disk_read(fd, version, DISK_UNCHANGED, disk->out, version->size, 0) == 0;
+	else
+		disk->is_unchanged =
+			version->siblings ==
+			(disk->finds_siblings ? siblings_find(entry->location, version) : 0);
 	close(fd);
 }
 
@@ -70,14 +78,14 @@ static void on_loaded(struct gyre_job *job, int status)
 	entry->is_loading = false;
 	if (!disk->is_unchanged)
 		entry_unlink(entry);
-	wake_waiters(entry, disk->is_unchanged, disk->is_unchanged);
+	entry_wake_waiters(entry, disk->is_unchanged, disk->is_unchanged);
 	entry_release(entry);
 }
 
 /* The job takes over the hold with which the entry was created. */
 bool entry_start_load(struct entry *entry)
 {
-	struct disk_job disk = {.out = gyre_buf_data(entry->plain.buf)};
+	struct disk_job disk = {.out = gyre_buf_data(entry->plain.pieces[0])};
 
 	entry->is_loading = submit(entry, entry->cache->blocking,
 				   GYRE_OPTS(gyre_job_opts, .run = load_or_check, .done = on_loaded,
@@ -102,7 +110,11 @@ static void on_checked(struct gyre_job *job, int status)
 /* If the pool is full, the next hit tries again. */
 void entry_start_check(struct entry *entry)
 {
-	struct disk_job disk = {.submitted_us = gyre_worker_now_us(entry->cache->worker)};
+	struct disk_job disk = {
+		.submitted_us = gyre_worker_now_us(entry->cache->worker),
+		.finds_siblings =
+			entry->cache->finds_siblings && entry->location.coding == CODING_IDENTITY,
+	};
 
 	entry->is_checking =
 		submit(entry, entry->cache->blocking,
@@ -125,7 +137,7 @@ static void on_compressed(struct gyre_job *job, int status)
 	struct entry *entry = gyre_job_arg(job);
 	const struct gzip_job *gzip = gyre_job_data(job);
 
-	(void)status;
+	gyre_metric_add(entry->cache->compressions, status == 0);
 	entry->is_compressing = false;
 	entry->is_incompressible = gzip->out_len == 0;
 	entry->gzip.len = gzip->out_len;
@@ -133,17 +145,21 @@ static void on_compressed(struct gyre_job *job, int status)
 		variant_free(entry, &entry->gzip);
 	else
 		variant_shrink(entry, &entry->gzip);
-	wake_waiters(entry, true, false);
+	entry_wake_waiters(entry, true, false);
 	entry_release(entry);
 }
 
 static bool start_compressing(struct entry *entry)
 {
-	struct gzip_job gzip = {.in = gyre_buf_data(entry->plain.buf), .len = entry->plain.len};
+	if (entry_is_large(entry))
+		return entry_start_compressing_large(entry);
+
+	struct gzip_job gzip = {.in = gyre_buf_data(entry->plain.pieces[0]),
+				.len = entry->plain.len};
 
 	if (!variant_alloc(entry, &entry->gzip, gzip.len))
 		return false;
-	gzip.out = gyre_buf_data(entry->gzip.buf);
+	gzip.out = gyre_buf_data(entry->gzip.pieces[0]);
 	entry->is_compressing =
 		submit(entry, entry->cache->cpu,
 		       GYRE_OPTS(gyre_job_opts, .run = compress, .done = on_compressed,

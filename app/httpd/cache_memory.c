@@ -44,7 +44,7 @@ bool entry_try_hold(struct entry *entry)
 {
 	const struct cache *cache = entry->cache;
 
-	if (entry->holds == 0 && entry->plain.len > RESPONSE_AT_ONCE_MAX &&
+	if (entry->holds == 0 && entry->version.size > RESPONSE_AT_ONCE_MAX &&
 	    cache->held_bytes + entry->bytes > cache->max_bytes / 4 * 3)
 		return false;
 	entry_hold(entry);
@@ -123,10 +123,10 @@ static void charge(struct entry *entry, int64_t bytes)
 
 void variant_free(struct entry *entry, struct variant *variant)
 {
-	if (!variant->buf)
-		return;
-	charge(entry, -(int64_t)bytes_for(gyre_buf_size(variant->buf)));
-	gyre_buf_unref(variant->buf);
+	for (size_t i = 0; i < VARIANT_MAX_PIECES && variant->pieces[i]; i++) {
+		charge(entry, -(int64_t)bytes_for(gyre_buf_size(variant->pieces[i])));
+		gyre_buf_unref(variant->pieces[i]);
+	}
 	*variant = (struct variant){0};
 }
 
@@ -134,7 +134,7 @@ void variant_free(struct entry *entry, struct variant *variant)
  * The pool can refuse a buffer although the cache is below its size, if its free memory lies in
  * short runs. Evicting may not join them, so this gives up after freeing twice what it needs.
  */
-bool variant_alloc(struct entry *entry, struct variant *variant, size_t size)
+static bool piece_alloc(struct entry *entry, struct gyre_buf **piece, size_t size)
 {
 	struct cache *cache = entry->cache;
 	size_t needed = bytes_for(size), bytes_before = cache->bytes;
@@ -146,21 +146,35 @@ bool variant_alloc(struct entry *entry, struct variant *variant, size_t size)
 	       gyre_buf_alloc(cache->worker, size, &buf) < 0)
 		if (bytes_before - cache->bytes >= 2 * needed || !cache_evict_one(cache))
 			return false;
-	*variant = (struct variant){.buf = buf};
+	*piece = buf;
 	charge(entry, (int64_t)needed);
 	return true;
 }
 
-/* Moves the variant to a buffer that just fits it, if that saves memory and one is available. */
+/* Even an empty variant has one piece. */
+bool variant_alloc(struct entry *entry, struct variant *variant, size_t size)
+{
+	*variant = (struct variant){0};
+	for (size_t at = 0; at == 0 || at < size; at += VARIANT_PIECE_BYTES) {
+		if (!piece_alloc(entry, &variant->pieces[at / VARIANT_PIECE_BYTES],
+				 MIN(size - at, VARIANT_PIECE_BYTES))) {
+			variant_free(entry, variant);
+			return false;
+		}
+	}
+	return true;
+}
+
+/* Moves a variant of one piece to a buffer that just fits it, if that saves memory. */
 void variant_shrink(struct entry *entry, struct variant *variant)
 {
 	struct variant smaller;
 
-	if (bytes_for(variant->len) == bytes_for(gyre_buf_size(variant->buf)) ||
+	if (bytes_for(variant->len) == bytes_for(gyre_buf_size(variant->pieces[0])) ||
 	    !variant_alloc(entry, &smaller, variant->len))
 		return;
 	smaller.len = variant->len;
-	memcpy(gyre_buf_data(smaller.buf), gyre_buf_data(variant->buf), smaller.len);
+	memcpy(gyre_buf_data(smaller.pieces[0]), gyre_buf_data(variant->pieces[0]), smaller.len);
 	variant_free(entry, variant);
 	*variant = smaller;
 }

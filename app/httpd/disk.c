@@ -214,15 +214,16 @@ static int disk_version(int fd, struct version *version)
 }
 
 /* The root is opened each time, because it may be a link that is moved to each new release. */
-int disk_open(const char *root, const char *path, struct version *version)
+int disk_open(struct location location, struct version *version)
 {
-	char copy[DISK_PATH_SIZE];
+	char path[DISK_PATH_SIZE + CODING_SUFFIX_MAX], copy[sizeof(path)];
+	int len =
+		snprintf(path, sizeof(path), "%s%s", location.path, coding_suffix(location.coding));
 	int fd, err;
 
-	snprintf(copy, sizeof(copy), "%s", path);
-	fd = open_without_links(root, copy);
+	fd = open_without_links(location.root, memcpy(copy, path, len + 1));
 	if (fd == -ELOOP || fd == -ENOTDIR)
-		fd = open_with_links(root, path);
+		fd = open_with_links(location.root, path);
 	if (fd < 0)
 		return fd;
 	err = disk_version(fd, version);
@@ -231,11 +232,11 @@ int disk_open(const char *root, const char *path, struct version *version)
 	return err ? err : fd;
 }
 
-int disk_reopen(const char *root, const char *path, const struct version *version,
+int disk_reopen(struct location location, const struct version *version,
 		enum disk_tolerance tolerance)
 {
 	struct version found = {0};
-	int fd = disk_open(root, path, &found);
+	int fd = disk_open(location, &found);
 
 	if (fd < 0)
 		return fd == -ENOENT ? -ESTALE : fd;

@@ -2,13 +2,21 @@
 #ifndef HTTPD_DISK_H
 #define HTTPD_DISK_H
 
-#include <gyre/types.h>
+#include "coding.h"
 
 /* The size of a buffer for a path below the root, including its NUL. */
 #define DISK_PATH_SIZE 1024
 
 /* This exceeds the resolution of timestamps with a fraction, which is the kernel's tick. */
 #define DISK_TIME_STEP_MS 20
+
+/* Names a file, or with a coding other than identity, its sibling of that coding. */
+struct location {
+	const char *root; /* from root_find() */
+	const char *path; /* from gyre_http_clean_path() */
+	uint32_t len;
+	enum coding coding;
+};
 
 /* The attributes that distinguish one state of a file from another. */
 struct version {
@@ -25,6 +33,9 @@ struct version {
 
 	/* The file was written so recently that its writer may not have finished. */
 	bool is_recent;
+
+	/* From siblings_find(), or 0 if that was not asked. version_equals() ignores it. */
+	uint8_t siblings;
 };
 
 static inline bool version_equals(const struct version *a, const struct version *b)
@@ -35,10 +46,10 @@ static inline bool version_equals(const struct version *a, const struct version 
 }
 
 /*
- * Opens a regular file and returns its descriptor. path must come from gyre_http_clean_path().
+ * Opens a regular file and returns its descriptor.
  * Returns -EISDIR for a folder, and -ENOENT for a special file or for anything outside the root.
  */
-int disk_open(const char *root, const char *path, struct version *version);
+int disk_open(struct location location, struct version *version);
 
 /* DISK_APPENDED needs the version's tail_crc. These set it, from the open file or from its copy. */
 void disk_read_tail(int fd, struct version *version);
@@ -52,7 +63,7 @@ enum disk_tolerance {
 };
 
 /* Opens a file again. Returns -ESTALE if the path no longer leads to that version. */
-int disk_reopen(const char *root, const char *path, const struct version *version,
+int disk_reopen(struct location location, const struct version *version,
 		enum disk_tolerance tolerance);
 
 /* Reads exactly len bytes. Returns -ESTALE if the file has been written since that version. */

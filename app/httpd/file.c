@@ -110,20 +110,23 @@ size_t file_validators(const struct file *file, bool is_gzip, struct gyre_http_f
 	fields[0] = (struct gyre_http_field){"Last-Modified", file->modified};
 	fields[1] = (struct gyre_http_field){"ETag", is_gzip ? file->gzip_tag : file->tag};
 	fields[2] = (struct gyre_http_field){"Vary", "Accept-Encoding"};
-	return file->may_gzip ? 3 : 2;
+	return file->varies ? 3 : 2;
 }
 
-static void prepare_whole(struct file *file, bool is_gzip, struct gyre_http_field last)
+static void prepare_whole(struct file *file, bool is_gzip, enum coding coding)
 {
 	struct gyre_http_field fields[FILE_VALIDATORS_MAX + 1];
 	size_t count = file_validators(file, is_gzip, fields);
 
-	fields[count] = last;
+	if (coding == CODING_IDENTITY)
+		fields[count] = (struct gyre_http_field){"Accept-Ranges", "bytes"};
+	else
+		fields[count] = (struct gyre_http_field){"Content-Encoding", coding_name(coding)};
 	gyre_http_prepare(&file->whole[is_gzip], file->type, fields, count + 1);
 }
 
 /*
- * An ETag leaves out the inode, so that several servers with copies of a site agree on it. The
+ * An ETag leaves out the inode, so that several servers with copies of a site agree on it. Each
  * compressed variant has its own (RFC 9110 8.8.3.3). Otherwise a browser that holds part of that
  * variant could complete it with ranges of the plain file.
  */
@@ -133,19 +136,25 @@ static void write_tag(char tag[FILE_TAG_SIZE], const struct version *version, co
 		 (uint64_t)version->modified_s, version->modified_ns, version->size, suffix);
 }
 
-void file_describe(struct file *file, const char *path, const struct version *version,
+bool file_compresses(const char *path, uint64_t size)
+{
+	return size >= GZIP_MIN_BYTES && size <= FILE_GZIP_MAX && media_of(path)->compresses;
+}
+
+void file_describe(struct file *file, struct location location, const struct version *version,
 		   bool may_gzip)
 {
-	const struct media *media = media_of(path);
+	bool is_sibling = location.coding != CODING_IDENTITY;
 
 	file->size = version->size;
 	file->modified_s = version->modified_s;
-	file->type = media->type;
-	file->may_gzip = may_gzip && media->compresses && version->size >= GZIP_MIN_BYTES;
-	write_tag(file->tag, version, "");
+	file->type = media_of(location.path)->type;
+	file->may_gzip = may_gzip && !is_sibling && file_compresses(location.path, version->size);
+	file->varies = file->may_gzip || is_sibling || version->siblings != 0;
+	write_tag(file->tag, version, coding_suffix(location.coding));
 	write_tag(file->gzip_tag, version, "-gzip");
 	gyre_http_date_format(version->modified_s, file->modified);
-	prepare_whole(file, false, (struct gyre_http_field){"Accept-Ranges", "bytes"});
+	prepare_whole(file, false, location.coding);
 	if (file->may_gzip)
-		prepare_whole(file, true, (struct gyre_http_field){"Content-Encoding", "gzip"});
+		prepare_whole(file, true, CODING_GZIP);
 }

@@ -1,10 +1,10 @@
-/* Reads rules of the form "PATTERN Name: value", and finds those that match a path. */
+/* Reads rules of the form "[HOST]PATTERN Name: value", and finds those that match a request. */
 #include "headers.h"
+
+#include "hosts.h"
 
 #include <string.h>
 #include <strings.h>
-
-#define BLANKS " \t"
 
 /* RFC 9110 5.6.2. */
 #define TOKEN "!#$%&'*+-.^_`|~0123456789ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz"
@@ -42,14 +42,19 @@ static bool is_owned(const char *name)
 
 static const char *parse_pattern(struct header_rule *rule, const char *text, size_t len)
 {
-	const char *star = memchr(text, '*', len), *end = text + len;
+	const char *path = memchr(text, '/', len), *end = text + len, *star, *problem = NULL;
 
-	if (text[0] != '/')
+	if (!path)
 		return "must start with a path, as in /assets/* Cache-Control: max-age=3600";
+	if (path > text)
+		problem = host_parse_name((struct gyre_http_text){text, path - text}, &rule->host);
+	if (problem)
+		return problem;
+	star = memchr(path, '*', end - path);
 	if (end[-1] == '/')
 		return "has a path that ends with a slash; add * or the index file's name";
 	rule->has_star = star != NULL;
-	rule->prefix = (struct gyre_http_text){text, star ? (size_t)(star - text) : len};
+	rule->prefix = (struct gyre_http_text){path, (star ? star : end) - path};
 	rule->suffix = (struct gyre_http_text){star ? star + 1 : end, star ? end - star - 1 : 0};
 	return memchr(rule->suffix.data, '*', rule->suffix.len) ? "has more than one * in its path"
 								: NULL;
@@ -129,8 +134,8 @@ static bool matches(const struct header_rule *rule, const char *path, size_t len
 	       memcmp(path + len - rule->suffix.len, rule->suffix.data, rule->suffix.len) == 0;
 }
 
-void header_rules_match(const struct header_rules *rules, const char *path, size_t len,
-			struct headers *headers)
+void header_rules_match(const struct header_rules *rules, const struct gyre_http_request *request,
+			const char *path, size_t len, struct headers *headers)
 {
 	uint64_t names_seen = 0;
 
@@ -140,7 +145,8 @@ void header_rules_match(const struct header_rules *rules, const char *path, size
 		const struct header_rule *rule = &rules->rules[i - 1];
 		uint64_t name_bit = UINT64_C(1) << rule->name_id;
 
-		if ((names_seen & name_bit) || !matches(rule, path, len))
+		if ((names_seen & name_bit) || !matches(rule, path, len) ||
+		    (rule->host.len > 0 && !host_matches(rule->host, gyre_http_host(request))))
 			continue;
 		names_seen |= name_bit;
 		headers->fields[headers->count++] =

@@ -8,8 +8,9 @@
 #define HEADER_RULES_MAX 64
 #define HEADER_NAME_SIZE 64
 
-/* The texts lie in the setting, which lasts as long as the process. */
+/* The texts lie in the settings, so the rules must be read again after a reload. */
 struct header_rule {
+	struct gyre_http_text host;	      /* from host_parse_name(), or empty for every host */
 	struct gyre_http_text prefix, suffix; /* of the pattern, on each side of its star */
 	bool has_star;
 	char name[HEADER_NAME_SIZE];
@@ -36,8 +37,8 @@ const char *header_rules_check(const struct gyre_setting_list *list);
 /* The list must have passed both checks. */
 void header_rules_init(struct header_rules *rules, const struct gyre_setting_list *list);
 
-/* Of the rules that match the path and have the same name, the last one applies. */
-void header_rules_match(const struct header_rules *rules, const char *path, size_t len,
-			struct headers *headers);
+/* Of the rules that match the host and path, and have the same name, the last one applies. */
+void header_rules_match(const struct header_rules *rules, const struct gyre_http_request *request,
+			const char *path, size_t len, struct headers *headers);
 
 #endif

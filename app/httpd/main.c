@@ -1,16 +1,17 @@
 /* gyre-httpd: an HTTP/1.1 server. This file holds its settings and starts it. */
 #include "demo.h"
 #include "gzip.h"
+#include "readiness.h"
+#include "roots.h"
 #include "site.h"
 
 #include <gyre/gyre.h>
 
 #include <inttypes.h>
 #include <limits.h>
+#include <stdatomic.h>
 #include <stdio.h>
 #include <sys/resource.h>
-#include <sys/stat.h>
-#include <unistd.h>
 
 #define KIB UINT64_C(1024)
 #define MIB (KIB * KIB)
@@ -19,19 +20,28 @@
 	GYRE_SETTING(.key = "httpd." name, .offset = offsetof(struct settings, field), \
 		     .type = GYRE_SETTING_##kind, .default_value = value, __VA_ARGS__)
 
+#define RELOADABLE(...) SETTING(__VA_ARGS__, .options = GYRE_SETTING_RELOADABLE)
+
 static const struct gyre_setting setting_table[] = {
-	SETTING("root", root, TEXT, NULL, .flag = "root", .help = "the folder to serve files from"),
-	SETTING("index", index, TEXT, "index.html", .help = "the file that stands for its folder"),
-	SETTING("dot_files", dot_files, BOOL, "no",
-		.help = "serve files and folders whose names start with a dot"),
-	SETTING("header", headers, TEXTS, NULL, .max = HEADER_RULES_MAX, .check = header_rule_check,
-		.help = "a response header for some paths, as '/assets/* Name: value'"),
+	RELOADABLE("root", root, TEXT, NULL, .flag = "root",
+		   .help = "the folder to serve files from, unless httpd.host gives another"),
+	RELOADABLE("host", hosts, TEXTS, NULL, .max = HOSTS_MAX, .check = host_check,
+		   .help = "a virtual host and its folder, as 'example.com /srv/example'"),
+	RELOADABLE("index", index, TEXT, "index.html",
+		   .help = "the file that stands for its folder"),
+	RELOADABLE("dot_files", dot_files, BOOL, "no",
+		   .help = "serve files and folders whose names start with a dot"),
+	RELOADABLE("header", headers, TEXTS, NULL, .max = HEADER_RULES_MAX,
+		   .check = header_rule_check,
+		   .help = "a response header for some paths, as '/assets/* Name: value'"),
 	SETTING("access_log", access_log, TEXT, NULL, .flag = "access-log",
 		.help = "the file that gets a line for each request; - is standard output"),
 	SETTING("cache_size", cache_size, SIZE, "128 MiB", .max = 32 * KIB * MIB,
 		.help = "each worker's memory for files; 0 turns off the cache, and gzip with it"),
-	SETTING("gzip_level", gzip_level, COUNT, "6", .max = 12,
-		.help = "how hard to compress text; 0 turns gzip off"),
+	RELOADABLE("gzip_level", gzip_level, COUNT, "6", .max = 12,
+		   .help = "how hard to compress text; 0 turns gzip off"),
+	RELOADABLE("precompressed", precompressed, BOOL, "yes",
+		   .help = "send FILE.br or FILE.gz in place of FILE to a client that accepts it"),
 	SETTING("max_transfers", max_transfers, COUNT, "0", .max = MIB,
 		.help = "responses that miss the cache or pass 31 KiB; more get 503; 0 for no "
 			"limit"),
@@ -58,6 +68,9 @@ static const struct gyre_setting setting_table[] = {
 	SETTING("idle_timeout", idle_timeout_us, DURATION, "60s", .min = GYRE_MS,
 		.max = GYRE_TIMER_MAX_US, .help = "after which a silent connection is closed"),
 };
+
+/* A server that starts without roots sets no memory aside for files. */
+static atomic_bool has_started_without_roots;
 
 static void serve_demo(struct gyre_http_request *request, void *site)
 {
@@ -92,6 +105,9 @@ static int start(struct gyre_worker *worker, void *arg)
 	int err = site_create(worker, settings, &site);
 
 	(void)arg;
+	atomic_store(&has_started_without_roots, !has_roots(settings));
+	if (!err && has_roots(settings) && gyre_worker_index(worker) == 0)
+		err = readiness_start(worker);
 	if (err)
 		return err;
 	gyre_worker_set_state(worker, site);
@@ -112,20 +128,10 @@ static void reopen_logs(struct gyre_worker *worker, void *arg)
 	site_reopen_log(gyre_worker_state(worker));
 }
 
-static const char *check_root(const char *root)
+static void reload(struct gyre_worker *worker, void *arg)
 {
-	static char message[PATH_MAX + 128];
-	struct stat status;
-
-	if (strlen(root) >= PATH_MAX)
-		return "httpd.root is too long";
-	if (stat(root, &status) == 0 && !S_ISDIR(status.st_mode))
-		errno = ENOTDIR;
-	else if (access(root, X_OK) == 0)
-		return NULL;
-	snprintf(message, sizeof(message), "httpd.root: can't serve \"%s\": %s", root,
-		 strerror(errno));
-	return message;
+	(void)arg;
+	site_configure(gyre_worker_state(worker), gyre_worker_settings(worker));
 }
 
 static const char *check_settings(const void *given)
@@ -134,13 +140,18 @@ static const char *check_settings(const void *given)
 	const char *index = settings->index ? settings->index : "";
 	const char *problem = header_rules_check(&settings->headers);
 
+	if (!problem)
+		problem = hosts_check(&settings->hosts);
 	if (problem)
 		return problem;
 	if (index[strspn(index, ".")] == '\0' || strchr(index, '/') || strlen(index) > NAME_MAX)
 		return "httpd.index must be a file's name, without a folder";
 	if (is_set(settings->access_log) && strlen(settings->access_log) >= PATH_MAX)
 		return "httpd.access_log is too long";
-	return is_set(settings->root) ? check_root(settings->root) : NULL;
+	if (has_roots(settings) && atomic_load(&has_started_without_roots))
+		return "the server started without httpd.root or httpd.host, so the first one "
+		       "needs a restart";
+	return roots_check(settings);
 }
 
 static void set_mebibytes(struct gyre_defaults *defaults, const char *key, uint64_t bytes)
@@ -159,7 +170,7 @@ static void adjust_defaults(const void *given, struct gyre_defaults *defaults)
 {
 	const struct settings *settings = given;
 
-	if (!is_set(settings->root))
+	if (!has_roots(settings))
 		return;
 	set_mebibytes(defaults, "memory.shared_buffers", settings->cache_size / 4 * 5 + 16 * MIB);
 	set_mebibytes(defaults, "memory.application", site_memory_bytes(settings) + 128 * MIB);
@@ -189,6 +200,7 @@ int main(int argc, char **argv)
 		.port = 80,
 		.on_worker_start = start,
 		.on_worker_stop = stop,
+		.on_worker_reload = reload,
 		.on_worker_reopen_logs = reopen_logs,
 		.settings = setting_table,
 		.settings_count = sizeof(setting_table) / sizeof(setting_table[0]),

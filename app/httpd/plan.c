@@ -10,38 +10,6 @@ static bool consume_char(struct gyre_http_text *text, char c)
 	return true;
 }
 
-/* Returns whether an element of Accept-Encoding has a weight of 0 (RFC 9110 12.4.2). */
-static bool is_declined(struct gyre_http_text element)
-{
-	const char *equals = memchr(element.data, '=', element.len);
-
-	if (!equals)
-		return false;
-	for (const char *at = equals + 1; at < element.data + element.len; at++)
-		if (*at >= '1' && *at <= '9')
-			return false;
-	return true;
-}
-
-static bool lists_gzip(struct gyre_http_text list)
-{
-	struct gyre_http_text element;
-	bool accepts_any = false;
-
-	while (gyre_http_list_next(&list, &element)) {
-		struct gyre_http_text coding = {element.data, 0};
-
-		while (coding.len < element.len && coding.data[coding.len] != ';' &&
-		       coding.data[coding.len] != ' ' && coding.data[coding.len] != '\t')
-			coding.len++;
-		if (gyre_http_name_is(coding, "gzip") || gyre_http_name_is(coding, "x-gzip"))
-			return !is_declined(element);
-		if (gyre_http_text_is(coding, "*"))
-			accepts_any = !is_declined(element);
-	}
-	return accepts_any;
-}
-
 static struct gyre_http_text *condition_named(struct conditions *conditions,
 					      struct gyre_http_text name)
 {
@@ -63,8 +31,11 @@ void conditions_add_header(struct conditions *conditions, struct gyre_http_text 
 {
 	struct gyre_http_text *condition;
 
-	if (gyre_http_name_is(name, "accept-encoding"))
-		conditions->accepts_gzip |= lists_gzip(value);
+	if (gyre_http_name_is(name, "accept-encoding")) {
+		accepted_add(&conditions->accepted, value);
+		conditions->accepts_gzip = accepted_choose(&conditions->accepted,
+							   CODING_BIT(CODING_GZIP)) == CODING_GZIP;
+	}
 	condition = condition_named(conditions, name);
 	if (condition) {
 		conditions->has_duplicate |= condition->data != NULL;

@@ -15,6 +15,7 @@ struct conditions {
 	bool has_duplicate;
 	bool accepts_gzip;
 	bool is_head;
+	struct accepted accepted;
 };
 
 struct range {
@@ -31,10 +32,15 @@ struct plan {
 void conditions_add_header(struct conditions *conditions, struct gyre_http_text name,
 			   struct gyre_http_text value);
 
-/* Ranges refer to the uncompressed bytes, so a request with a Range header gets no gzip. */
+/* Ranges refer to the uncompressed bytes, so a request with a Range header gets no coding. */
 static inline bool conditions_allow_gzip(const struct conditions *conditions)
 {
 	return conditions->accepts_gzip && !conditions->range.data;
+}
+
+static inline struct accepted conditions_codings(const struct conditions *conditions)
+{
+	return conditions->range.data ? (struct accepted){0} : conditions->accepted;
 }
 
 /* gzip_size is the size of the compressed variant, or 0 if there is none. */

@@ -4,14 +4,19 @@
 
 #include <gyre/setting.h>
 
+/* These separate the words of a value. */
+#define BLANKS " \t"
+
 struct settings {
 	const char *root;
+	struct gyre_setting_list hosts;
 	const char *index;
 	bool dot_files;
 	struct gyre_setting_list headers;
 	const char *access_log;
 	uint64_t cache_size;
 	uint64_t gzip_level;
+	bool precompressed;
 	uint64_t max_transfers;
 	uint64_t max_streams;
 	bool demo;
@@ -28,6 +33,11 @@ struct settings {
 static inline bool is_set(const char *text)
 {
 	return text && *text;
+}
+
+static inline bool has_roots(const struct settings *settings)
+{
+	return is_set(settings->root) || settings->hosts.count > 0;
 }
 
 #endif

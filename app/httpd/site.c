@@ -4,6 +4,7 @@
  */
 #include "site.h"
 
+#include "sibling.h"
 #include "transfer.h"
 
 #include <gyre/buf.h>
@@ -34,7 +35,7 @@ static size_t express_chunk_count(const struct settings *settings)
 
 size_t site_memory_bytes(const struct settings *settings)
 {
-	size_t bytes = cache_memory_bytes(settings) +
+	size_t bytes = sizeof(struct hosts) + cache_memory_bytes(settings) +
 		       settings->max_transfers * transfer_bytes(settings) +
 		       settings->max_streams * TRANSFER_CHUNK_BYTES +
 		       express_chunk_count(settings) * TRANSFER_EXPRESS_BYTES;
@@ -70,23 +71,32 @@ static int create_transfers(struct site *site, const struct settings *settings)
 	return gyre_slab_create(site->worker, size, settings->max_transfers, &site->transfers);
 }
 
-static int open_root(struct site *site, const struct settings *settings)
+static int create_hosts(struct site *site)
+{
+	struct gyre_slab *slab;
+	int err = gyre_slab_create(site->worker, sizeof(*site->hosts), 1, &slab);
+
+	if (!err)
+		site->hosts = gyre_slab_get(slab);
+	return err;
+}
+
+static int prepare_for_files(struct site *site, const struct settings *settings)
 {
 	choose_boundary(site);
-	snprintf(site->root, sizeof(site->root), "%s", settings->root);
-	snprintf(site->index, sizeof(site->index), "%s", settings->index);
-	site->serves_dot_files = settings->dot_files;
-	header_rules_init(&site->header_rules, &settings->headers);
 	site->chunk_count = settings->max_streams;
 	TAILQ_INIT(&site->chunk_holders);
 	TAILQ_INIT(&site->entry_holders);
 	TAILQ_INIT(&site->descriptor_holders);
 	TAILQ_INIT(&site->settling);
+	TAILQ_INIT(&site->gzip_waiters);
 
 	int err = descriptors_init(&site->descriptors, site->worker);
 
 	if (!err)
-		err = cache_init(&site->cache, site->worker, settings, site->root);
+		err = cache_init(&site->cache, site->worker, settings);
+	if (!err)
+		err = create_hosts(site);
 	if (!err)
 		err = create_transfers(site, settings);
 	if (!err)
@@ -115,14 +125,28 @@ int site_create(struct gyre_worker *worker, const struct settings *settings, str
 	err = tally_init(&site->tally, worker);
 	if (!err && is_set(settings->access_log))
 		err = access_log_create(worker, settings->access_log, &site->log);
-	if (!err && is_set(settings->root))
-		err = open_root(site, settings);
+	if (!err && has_roots(settings))
+		err = prepare_for_files(site, settings);
+	if (!err)
+		site_configure(site, settings);
 	return err;
+}
+
+void site_configure(struct site *site, const struct settings *settings)
+{
+	if (!site->hosts)
+		return;
+	hosts_configure(site->hosts, settings);
+	header_rules_init(&site->header_rules, &settings->headers);
+	cache_configure(&site->cache, settings);
+	site->serves_dot_files = settings->dot_files;
+	site->index = settings->index;
 }
 
 void site_stop(struct site *site)
 {
-	cache_clear(&site->cache);
+	if (site->hosts)
+		cache_stop(&site->cache);
 	descriptors_stop(&site->descriptors);
 	if (site->log)
 		log_file_stop(site->log);
@@ -155,10 +179,16 @@ static void finish_at_once(struct site *site, const struct gyre_http_request *re
 
 void site_log_refusal(struct gyre_http_request *request, unsigned int status, void *arg)
 {
+	struct outcome outcome = {status, gyre_http_status_phrase(status).len};
+	struct transfer *transfer = gyre_http_defer_arg(request);
 	struct site *site = arg;
 
+	if (transfer) {
+		transfer->outcome = outcome; /* which is recorded when the transfer is released */
+		return;
+	}
 	tally_add_status(&site->tally, status);
-	log_request(site, request, (struct outcome){status, gyre_http_status_phrase(status).len});
+	log_request(site, request, outcome);
 }
 
 /*
@@ -175,6 +205,16 @@ static bool has_dot_name(const char *path)
 	return dot != NULL;
 }
 
+static const char *root_for(const struct site *site, const struct gyre_http_request *request)
+{
+	const struct hosts *hosts = site->hosts;
+
+	if (!hosts)
+		return NULL;
+	return hosts->count > 0 ? hosts_find_root(hosts, gyre_http_host(request))
+				: hosts->default_root;
+}
+
 /* Returns 0, or the status that refuses the request. */
 static unsigned int read_target(const struct site *site, const struct gyre_http_request *request,
 				struct target *target)
@@ -182,7 +222,8 @@ static unsigned int read_target(const struct site *site, const struct gyre_http_
 	struct gyre_http_text method = gyre_http_method(request);
 	int len;
 
-	if (site->root[0] == '\0')
+	target->root = root_for(site, request);
+	if (!target->root)
 		return 404;
 	if (!gyre_http_text_is(method, "GET") && !gyre_http_text_is(method, "HEAD"))
 		return 405;
@@ -193,6 +234,7 @@ static unsigned int read_target(const struct site *site, const struct gyre_http_
 		return 404;
 
 	target->len = len;
+	target->coding = CODING_IDENTITY;
 	target->is_index = target->path[len - 1] == '/';
 	if (target->is_index) {
 		target->len += strlen(site->index);
@@ -224,11 +266,11 @@ static bool serve_at_once(struct site *site, struct gyre_http_request *request,
 		return false;
 	plan_make(&plan, conditions, &entry->file, entry->gzip.len);
 	has_body = response_has_body(&plan, conditions);
-	header_rules_match(&site->header_rules, target->path, target->len, &headers);
+	header_rules_match(&site->header_rules, request, target->path, target->len, &headers);
 	if (!response_fits_at_once(&plan, conditions, &headers))
 		return false;
 
-	buf = plan.is_gzip ? entry->gzip.buf : entry->plain.buf;
+	buf = plan.is_gzip ? entry->gzip.pieces[0] : entry->plain.pieces[0];
 	if (has_body && plan.status == 200 && plan.ranges[0].len < SMALL_BODY_BYTES) {
 		gyre_http_respond(
 			request,
@@ -247,14 +289,32 @@ static bool serve_at_once(struct site *site, struct gyre_http_request *request,
 }
 
 static void serve_later(struct site *site, struct gyre_http_request *request,
-			const struct target *target, struct entry *entry, bool wants_gzip)
+			const struct target *target, struct entry *entry,
+			const struct conditions *conditions)
 {
-	const char *limit = transfer_start(site, request, target, entry, wants_gzip);
+	const char *limit = transfer_start(site, request, target, entry, conditions);
 
 	if (!limit)
 		return;
 	gyre_log(GYRE_LOG_WARNING, "%s is reached: answered 503 for %s", limit, target->path);
 	finish_at_once(site, request, response_send_error(request, 503));
+}
+
+/* Returns the fresh entry that can supply the body, which may be that of a sibling, or NULL. */
+static struct entry *find_entry(struct site *site, struct target *target,
+				const struct conditions *conditions)
+{
+	struct entry *entry = cache_find(&site->cache, target_location(target));
+
+	if (entry && entry->version.siblings != 0) {
+		struct accepted accepted = conditions_codings(conditions);
+
+		target->coding =
+			sibling_choose(&accepted, entry->version.siblings, entry->file.may_gzip);
+		if (target->coding != CODING_IDENTITY)
+			entry = cache_find(&site->cache, target_location(target));
+	}
+	return entry && entry_can_supply(entry, conditions_allow_gzip(conditions)) ? entry : NULL;
 }
 
 void site_serve(struct gyre_http_request *request, void *arg)
@@ -270,8 +330,8 @@ void site_serve(struct gyre_http_request *request, void *arg)
 		return;
 	}
 	response_read_conditions(request, &conditions);
-	entry = cache_find(&site->cache, target.path, target.len);
+	entry = find_entry(site, &target, &conditions);
 	gyre_metric_add(entry ? site->hits : site->misses, 1);
 	if (!entry || !serve_at_once(site, request, &target, entry, &conditions))
-		serve_later(site, request, &target, entry, conditions_allow_gzip(&conditions));
+		serve_later(site, request, &target, entry, &conditions);
 }

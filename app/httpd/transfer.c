@@ -25,32 +25,46 @@ static void resume_at(struct transfer *transfer, enum transfer_step step)
 	gyre_http_resume(transfer->deferred);
 }
 
-static void on_cached(struct cache_waiter *waiter, bool is_loaded)
+void transfer_leave_entry(struct transfer *transfer)
 {
-	struct transfer *transfer = GYRE_CONTAINER_OF(waiter, struct transfer, waiter);
-
+	if (transfer->is_waiting)
+		cache_waiter_cancel(&transfer->waiter);
 	transfer->is_waiting = false;
-	if (is_loaded) {
-		transfer_offer_entry(transfer);
-		resume_at(transfer, TRANSFER_BEGIN);
-		return;
-	}
+	transfer_dequeue(transfer);
 	entry_release(transfer->entry);
 	transfer->entry = NULL;
 	transfer->must_stream = true;
 	resume_at(transfer, TRANSFER_OPEN);
 }
 
+static void on_cached(struct cache_waiter *waiter, bool is_loaded)
+{
+	struct transfer *transfer = GYRE_CONTAINER_OF(waiter, struct transfer, waiter);
+
+	transfer->is_waiting = false;
+	if (!is_loaded) {
+		transfer_leave_entry(transfer);
+		return;
+	}
+	transfer_dequeue(transfer);
+	if (!entry_is_large(transfer->entry))
+		transfer_offer_entry(transfer);
+	resume_at(transfer, TRANSFER_BEGIN);
+}
+
 /* Returns false if the body has to come from disk instead. entry may be NULL. */
 static bool use_entry(struct transfer *transfer, struct entry *entry)
 {
-	if (!entry || !entry_try_hold(entry))
+	if (!entry || !entry_can_supply(entry, transfer->waiter.wants_gzip) ||
+	    !entry_try_hold(entry))
 		return false;
 	transfer_release_descriptor(transfer);
 	transfer->entry = entry;
 	transfer->version = entry->version;
 	transfer->is_waiting = true;
 	entry_wait(entry, &transfer->waiter);
+	if (transfer->is_waiting && entry_is_large(entry))
+		transfer_limit_wait(transfer);
 	return true;
 }
 
@@ -79,18 +93,23 @@ static void stream_from_disk(struct transfer *transfer)
 void transfer_on_opened(struct transfer *transfer)
 {
 	struct site *site = transfer->site;
-	const char *path = transfer->target.path;
+	struct location location = target_location(&transfer->target), original = location;
+
+	/* A later request finds the sibling's entry only through that of the file itself. */
+	original.coding = CODING_IDENTITY;
+	if (location.coding != CODING_IDENTITY)
+		cache_load(&site->cache, original, &transfer->original, transfer->submitted_us);
 
 	if (transfer->error) {
-		cache_forget(&site->cache, path);
+		cache_forget(&site->cache, location);
 		resume_at(transfer, TRANSFER_FAIL);
 	} else if (transfer->version.is_racy && !transfer->has_settled) {
-		cache_forget(&site->cache, path);
+		cache_forget(&site->cache, location);
 		transfer_release_descriptor(transfer);
 		transfer->has_settled = true;
 		transfer_settle(transfer);
 	} else if (transfer->must_stream ||
-		   !use_entry(transfer, cache_load(&site->cache, path, &transfer->version,
+		   !use_entry(transfer, cache_load(&site->cache, location, &transfer->version,
 						   transfer->submitted_us))) {
 		stream_from_disk(transfer);
 	}
@@ -165,15 +184,17 @@ static void on_release(struct gyre_worker *worker, int status, void *arg)
 }
 
 const char *transfer_start(struct site *site, struct gyre_http_request *request,
-			   const struct target *target, struct entry *entry, bool wants_gzip)
+			   const struct target *target, struct entry *entry,
+			   const struct conditions *conditions)
 {
 	struct transfer *transfer = gyre_slab_get(site->transfers);
 
 	if (!transfer)
 		return "httpd.max_transfers";
 	*transfer = (struct transfer){
-		.waiter = {.wants_gzip = wants_gzip, .wake = on_cached},
+		.waiter = {.wants_gzip = conditions_allow_gzip(conditions), .wake = on_cached},
 		.site = site,
+		.accepted = conditions_codings(conditions),
 		.started_us = gyre_worker_now_us(site->worker),
 		.outcome.status = CLIENT_LEFT,
 		.target = *target,

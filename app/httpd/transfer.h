@@ -25,10 +25,17 @@
 
 /* The file that a request names. */
 struct target {
+	const char *root;
 	size_t len;
-	bool is_index; /* the request named a folder, and path is its index file */
+	enum coding coding; /* that of the sibling which is sent in its place, or identity */
+	bool is_index;	    /* the request named a folder, and path is its index file */
 	char path[DISK_PATH_SIZE];
 };
+
+static inline struct location target_location(const struct target *target)
+{
+	return (struct location){target->root, target->path, target->len, target->coding};
+}
 
 /* What the next on_resume is to do. */
 enum transfer_step {
@@ -38,7 +45,7 @@ enum transfer_step {
 	TRANSFER_BODY,
 };
 
-/* While job is set, the fields from version to unsent belong to the pool's thread. */
+/* While job is set, the pool's thread owns target.coding and the fields from version to unsent. */
 struct transfer {
 	struct cache_waiter waiter;
 	struct site *site;
@@ -62,11 +69,16 @@ struct transfer {
 	TAILQ_ENTRY(transfer) link;
 	uint64_t queued_us;
 
+	/* What an open needs to choose a sibling. The settings are copied when it begins. */
+	struct accepted accepted;
+	bool finds_siblings, may_gzip;
+
 	/* The bytes that have been read from disk since the client last paused. */
 	uint64_t burst_bytes;
 	uint64_t read_us; /* when the last read ended, or 0 once the client wants the next */
 
 	struct version version;
+	struct version original; /* of the file itself, if version is that of a sibling */
 	int error;
 	struct descriptor *descriptor; /* without one, each job opens the file again */
 	char *chunk;
@@ -86,10 +98,17 @@ struct transfer {
  * Returns NULL, or else the key whose limit leaves no room for it.
  */
 const char *transfer_start(struct site *site, struct gyre_http_request *request,
-			   const struct target *target, struct entry *entry, bool wants_gzip);
+			   const struct target *target, struct entry *entry,
+			   const struct conditions *conditions);
 
 void transfer_free(struct transfer *transfer);
 void transfer_on_opened(struct transfer *transfer);
+
+/* Gives up the transfer's entry, and any wait for it, and starts again from the file on disk. */
+void transfer_leave_entry(struct transfer *transfer);
+
+/* This is in transfer_open.c. It is the job that opens the transfer's file, or a sibling of it. */
+void transfer_run_open(struct gyre_job *job);
 
 /* These two are in transfer_body.c. They send the head, and then the next piece of the body. */
 void transfer_begin(struct transfer *transfer, struct gyre_http_request *request);
@@ -123,6 +142,9 @@ void transfer_free_chunk(struct transfer *transfer);
 
 /* Resumes the transfer once the clock of file timestamps has moved on. */
 void transfer_settle(struct transfer *transfer);
+
+/* Has the transfer leave its large entry if that is not compressed soon. */
+void transfer_limit_wait(struct transfer *transfer);
 
 /* Allows the transfer's entry to be exchanged for the file on disk, until it is pinned. */
 void transfer_offer_entry(struct transfer *transfer);

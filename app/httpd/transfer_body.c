@@ -34,10 +34,13 @@ static size_t send_piece(struct transfer *transfer, struct gyre_http_request *re
 	size_t len = MIN(demand, GYRE_HTTP_SEND_MAX);
 
 	if (entry) {
-		len = MIN(unsent->len, len);
-		gyre_http_write_buf(request,
-				    transfer->plan.is_gzip ? entry->gzip.buf : entry->plain.buf,
-				    unsent->first, len);
+		const struct variant *variant =
+			transfer->plan.is_gzip ? &entry->gzip : &entry->plain;
+		size_t offset = unsent->first % VARIANT_PIECE_BYTES;
+
+		len = MIN(MIN(unsent->len, len), VARIANT_PIECE_BYTES - offset);
+		gyre_http_write_buf(request, variant->pieces[unsent->first / VARIANT_PIECE_BYTES],
+				    offset, len);
 	} else {
 		len = MIN(transfer->chunk_len - transfer->chunk_sent, len);
 		gyre_http_write(request, transfer->chunk + transfer->chunk_sent, len);
@@ -76,14 +79,18 @@ void transfer_begin(struct transfer *transfer, struct gyre_http_request *request
 	struct conditions conditions;
 	struct headers headers;
 
-	header_rules_match(&site->header_rules, transfer->target.path, transfer->target.len,
-			   &headers);
+	header_rules_match(&site->header_rules, request, transfer->target.path,
+			   transfer->target.len, &headers);
 	response_read_conditions(request, &conditions);
 	if (entry) {
 		plan_from_entry(transfer, &conditions, &headers);
+		if (entry_is_large(entry) && !transfer->plan.is_gzip) {
+			transfer_leave_entry(transfer);
+			return;
+		}
 	} else {
-		file_describe(&on_disk, transfer->target.path, &transfer->version,
-			      site->cache.may_gzip && transfer->version.size <= CACHE_FILE_MAX);
+		file_describe(&on_disk, target_location(&transfer->target), &transfer->version,
+			      site->cache.gzip_level > 0);
 		plan_make(&transfer->plan, &conditions, file, 0);
 	}
 	transfer->type = file->type;

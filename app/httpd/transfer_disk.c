@@ -27,6 +27,9 @@
 #define ENTRY_HOLD_US (250 * GYRE_MS)
 #define MAX_MOVES_PER_SWEEP 64
 
+/* A transfer that has waited this long for a large file to be compressed sends it plain. */
+#define GZIP_WAIT_US GYRE_SEC
+
 /* The clock of file timestamps lags by up to a tick, which this allows for. */
 #define SETTLE_US (DISK_TIME_STEP_MS * GYRE_MS * 3 / 2)
 
@@ -63,6 +66,11 @@ void transfer_pin_entry(struct transfer *transfer)
 void transfer_settle(struct transfer *transfer)
 {
 	enqueue(transfer, &transfer->site->settling);
+}
+
+void transfer_limit_wait(struct transfer *transfer)
+{
+	enqueue(transfer, &transfer->site->gzip_waiters);
 }
 
 static bool chunks_are_scarce(const struct site *site)
@@ -185,48 +193,18 @@ static void retry_or_end(struct gyre_http_request *request, int err)
 		gyre_http_end(request);
 }
 
-/* As in nginx, a folder that has no index is forbidden rather than missing. */
-static int explain_missing_index(const char *root, const char *path)
-{
-	char folder[DISK_PATH_SIZE] = "";
-	struct version version;
-	int result;
-
-	memcpy(folder, path, strrchr(path, '/') + 1 - path);
-	result = disk_open(root, folder, &version);
-	if (result >= 0)
-		close(result);
-	return result == -EISDIR ? -EACCES : -ENOENT;
-}
-
-static void run_open(struct gyre_job *job)
-{
-	struct transfer *transfer = gyre_job_arg(job);
-	const struct target *target = &transfer->target;
-	struct version *version = &transfer->version;
-	int result = disk_open(transfer->site->root, target->path, version);
-
-	if (target->is_index && (result == -ENOENT || result == -EISDIR))
-		result = explain_missing_index(transfer->site->root, target->path);
-	if (result < 0) {
-		transfer->error = result;
-		return;
-	}
-	if (!transfer->expects_cache || version->size > CACHE_FILE_MAX ||
-	    (version->is_racy && transfer->has_settled))
-		disk_read_tail(result, version);
-	if (transfer->descriptor)
-		transfer->descriptor->fd = result;
-	else
-		close(result);
-}
-
 void transfer_open(struct transfer *transfer, struct gyre_http_request *request)
 {
-	transfer->expects_cache = !transfer->must_stream &&
-				  cache_has_room_for(&transfer->site->cache, transfer->target.len);
+	const struct cache *cache = &transfer->site->cache;
 
-	int err = take_chunk(transfer, 0) ? submit_with_chunk(transfer, run_open) : -EAGAIN;
+	transfer->target.coding = CODING_IDENTITY;
+	transfer->finds_siblings = cache->finds_siblings;
+	transfer->may_gzip = cache->gzip_level > 0 && cache->max_bytes > 0;
+	transfer->expects_cache =
+		!transfer->must_stream && cache_has_room_for(cache, transfer->target.len);
+
+	int err =
+		take_chunk(transfer, 0) ? submit_with_chunk(transfer, transfer_run_open) : -EAGAIN;
 
 	if (err < 0)
 		retry_or_end(request, err);
@@ -240,8 +218,7 @@ static int ensure_open(struct transfer *transfer)
 
 	if (descriptor && descriptor->fd >= 0)
 		return descriptor->fd;
-	fd = disk_reopen(transfer->site->root, transfer->target.path, &transfer->version,
-			 DISK_APPENDED);
+	fd = disk_reopen(target_location(&transfer->target), &transfer->version, DISK_APPENDED);
 	if (descriptor && fd >= 0)
 		descriptor->fd = fd;
 	return fd;
@@ -326,7 +303,7 @@ static void run_move(struct gyre_job *job)
 {
 	struct transfer *transfer = gyre_job_arg(job);
 
-	version_note_tail(&transfer->version, gyre_buf_data(transfer->entry->plain.buf));
+	version_note_tail(&transfer->version, gyre_buf_data(transfer->entry->plain.pieces[0]));
 	ensure_open(transfer);
 }
 
@@ -387,6 +364,8 @@ static void sweep(struct gyre_worker *worker, int status, void *arg)
 		transfer_dequeue(transfer);
 		gyre_http_resume(transfer->deferred);
 	}
+	while ((transfer = first_overdue(site, &site->gzip_waiters, GZIP_WAIT_US)))
+		transfer_leave_entry(transfer);
 	for (unsigned int i = 0; i < MAX_MOVES_PER_SWEEP && cache_is_crowded(&site->cache); i++) {
 		transfer = first_overdue(site, &site->entry_holders, ENTRY_HOLD_US);
 		if (!transfer || !move_to_disk(transfer))
@@ -398,6 +377,7 @@ static void sweep(struct gyre_worker *worker, int status, void *arg)
 static void sweep_soon(struct site *site)
 {
 	bool has_work = !TAILQ_EMPTY(&site->chunk_holders) || !TAILQ_EMPTY(&site->settling) ||
+			!TAILQ_EMPTY(&site->gzip_waiters) ||
 			(!TAILQ_EMPTY(&site->entry_holders) && cache_is_crowded(&site->cache));
 
 	if (has_work && !site->has_sweep)

@@ -24,6 +24,9 @@
 /* All workers' writes share this key, so a stuck disk blocks at most one of the pool's threads. */
 #define SERIAL_KEY 1
 
+/* No client can send this, because its backslashes are escaped. */
+#define CUT_MARK "\\..."
+
 struct batch {
 	char *bytes;
 	size_t len, lines;
@@ -252,7 +255,7 @@ void log_file_reopen(struct log_file *log)
 
 char *log_file_quote(char *at, struct gyre_http_text text, size_t max_len)
 {
-	const char *limit = at + 1 + max_len;
+	char *limit = at + 1 + max_len, *mark = at + 1;
 
 	*at++ = '"';
 	if (!text.data)
@@ -261,8 +264,12 @@ char *log_file_quote(char *at, struct gyre_http_text text, size_t max_len)
 		unsigned char c = text.data[i];
 		bool is_plain = c >= ' ' && c <= '~' && c != '"' && c != '\\';
 
-		if (limit - at < (is_plain ? 1 : 4))
+		if (limit - at >= (ptrdiff_t)strlen(CUT_MARK))
+			mark = at;
+		if (limit - at < (is_plain ? 1 : 4)) {
+			at = stpcpy(mark, CUT_MARK);
 			break;
+		}
 		if (is_plain)
 			*at++ = c;
 		else

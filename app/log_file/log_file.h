@@ -35,8 +35,9 @@ const char *log_file_timestamp(struct log_file *log);
 
 /*
  * Writes the text in quotes, escaped as nginx does it, so that a client cannot end the field or the
- * line, or send control codes to a terminal. At most max_len bytes go between the quotes. Returns
- * the end of what it wrote.
+ * line, or send control codes to a terminal. At most max_len bytes go between the quotes, and a
+ * text that had to be cut ends in "\...". max_len must be at least 4. Returns the end of what it
+ * wrote.
  */
 char *log_file_quote(char *at, struct gyre_http_text text, size_t max_len);
 

@@ -52,12 +52,13 @@ def write_site(root: Path) -> Path:
     return root
 
 
-def request(target: str, *fields: str, method: str = "GET") -> bytes:
-    return "\r\n".join([f"{method} {target} HTTP/1.1", "Host: a", *fields, "", ""]).encode()
+def request(target: str, *fields: str, method: str = "GET", host: str = "a") -> bytes:
+    return "\r\n".join([f"{method} {target} HTTP/1.1", f"Host: {host}", *fields, "", ""]).encode()
 
 
-def get(client: Client, target: str, *fields: str, method: str = "GET") -> Response:
-    client.send(request(target, *fields, method=method))
+def get(client: Client, target: str, *fields: str, method: str = "GET",
+        host: str = "a") -> Response:
+    client.send(request(target, *fields, method=method, host=host))
     response = client.read_head()
     if method != "HEAD" and response.status != 304:
         response.body = client.read_body(response)

@@ -87,6 +87,9 @@ def test_files_with_gzip_and_a_log_use_no_heap(watch, tmp_path):
     for target in ("/", "/docs", "/none", "/app.js", "/film.mp4"):
         for field in ("Accept-Encoding: gzip", "Range: bytes=1-2,4-", 'User-Agent: "'):
             assert site.get(client, target, field).status < 500
+    site.write_old_file(root / "large.js", site.prose(2 * site.MIB))
+    assert reload(watched.server)
+    assert site.get(client, "/large.js", "Accept-Encoding: gzip").status == 200
     assert set(watched.calls_since_ready().values()) == {NO_CALLS}
 
 

@@ -1,11 +1,14 @@
 """gyre-httpd --root's responses. Starting a server is slow, so each test covers a whole topic."""
 
 import email
+import fcntl
 import gzip
 import os
 import re
 import select
+import signal
 import socket
+import struct
 from urllib.parse import quote
 
 import pytest
@@ -210,7 +213,7 @@ def test_the_access_log_has_a_safe_line_for_each_request_and_can_be_rotated(serv
 
     start = r"^198\.18\.0\.1 - - \[\d\d/\w{3}/\d{4}:\d\d:\d\d:\d\d \+0000\] "
     assert re.sub(start, "", old.read_text()) == (
-        f'"GET /docs/ HTTP/1.1" 200 13 "{"r" * 512}" "a\\x22\\x5C\\xC3\\xA9"\n')
+        f'"GET /docs/ HTTP/1.1" 200 13 "{"r" * 508}\\..." "a\\x22\\x5C\\xC3\\xA9"\n')
     assert [re.sub(start, "", line) for line in log.read_text().splitlines()] == [
         '"HEAD /docs/ HTTP/1.1" 200 0 "-" "-"',
         f'"GET /film.mp4 HTTP/1.1" 200 {len(FILES["/film.mp4"])} "-" "-"',
@@ -238,6 +241,44 @@ def test_responses_are_counted_by_status_and_timed(serve, root):
     assert page.total(f"{duration}_count") == 24
     assert 0 < page.total(f"{duration}_sum") < 24 * PATIENCE_S
     assert page.total(f"{duration}_bucket", le=0.0001) >= 3  # those that needed no file
+
+
+def test_a_request_that_ends_while_it_waits_for_the_disk_is_recorded_once(serve, root, tmp_path):
+    def counts():
+        return metrics.scrape().by("gyre_httpd_responses_total", "code")
+
+    fifo = tmp_path / "log"
+    os.mkfifo(fifo)
+    reader = os.open(fifo, os.O_RDONLY | os.O_NONBLOCK)
+    fcntl.fcntl(reader, fcntl.F_SETPIPE_SZ, 4096)
+    server = serve("gyre-httpd", "--root", root, "--access-log", fifo, settings={
+        **SETTINGS, **metrics.LISTEN, "pool.blocking.threads": 1,
+        "httpd.half_close_timeout": "50ms"})
+    leaver, waiter = Client(server), Client(server)
+
+    # These lines overfill the pipe, so the pool's only thread is stuck and no file can be opened.
+    leaver.send(request("/." + "a" * 1000) * 10)
+    assert {leaver.read().status for _ in range(10)} == {404}
+    assert select.select([reader], [], [], PATIENCE_S)[0]
+
+    leaver.send(request("/app.js"))
+    wait_until(lambda: metrics.scrape().total("gyre_httpd_cache_lookups_total"), "the request")
+    leaver.sock.setsockopt(socket.SOL_SOCKET, socket.SO_LINGER, struct.pack("ii", 1, 0))
+    os.close(leaver.sock.detach())
+    wait_until(lambda: "499" in counts(), "the reset")
+    waiter.send(request("/photo.jpg"))
+    waiter.sock.shutdown(socket.SHUT_WR)
+    assert waiter.read().status == 503
+    wait_until(lambda: "503" in counts(), "the refusal")
+    assert counts() == {"404": 10, "499": 1, "503": 1}
+
+    server.close_connections()
+    server.signal(signal.SIGTERM)
+    os.set_blocking(reader, True)
+    with open(reader) as log:
+        assert [line.partition("] ")[2] for line in log][10:] == [
+            '"GET /app.js HTTP/1.1" 499 0 "-" "-"\n', '"GET /photo.jpg HTTP/1.1" 503 19 "-" "-"\n']
+    server.finish()
 
 
 def test_a_log_that_stalls_or_loses_its_reader_costs_lines_but_no_request(serve, root, tmp_path):

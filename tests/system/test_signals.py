@@ -150,7 +150,7 @@ def access_log(tmp_path):
 def logging_httpd(serve, access_log):
     server = serve("gyre-httpd", "--workers", 2, "--access-log", access_log,
                    settings={**LITTLE_MEMORY, **metrics.LISTEN, "memory.application": "64MiB"})
-    server.allow(REOPENING)
+    server.allow(f"{REOPENING}|^gyre: reloaded$")
     return server
 
 

@@ -106,6 +106,30 @@ TEST(gzip_goes_to_those_who_accept_it)
 	assert_plan("206 1+1", "Accept-Encoding", "gzip", "Range", "bytes=1-1");
 }
 
+static enum coding choice_for(const char *header, unsigned int available)
+{
+	struct accepted accepted = {0};
+
+	accepted_add(&accepted, (struct gyre_http_text){header, strlen(header)});
+	return accepted_choose(&accepted, available);
+}
+
+TEST(the_coding_with_the_highest_weight_is_chosen_and_brotli_wins_a_tie)
+{
+	const unsigned int both = CODING_BIT(CODING_GZIP) | CODING_BIT(CODING_BROTLI);
+
+	assert_int_equal(choice_for("gzip, deflate, br, zstd", both), CODING_BROTLI);
+	assert_int_equal(choice_for("gzip, br", CODING_BIT(CODING_GZIP)), CODING_GZIP);
+	assert_int_equal(choice_for("br;q=0.899, x-gzip;Q=.9", both), CODING_GZIP);
+	assert_int_equal(choice_for("br;q=0.999, gzip;q=1.000", both), CODING_GZIP);
+	assert_int_equal(choice_for("br;q=0.0001", both), CODING_BROTLI);
+	assert_int_equal(choice_for("br;q=99999999999, gzip", both), CODING_BROTLI);
+	assert_int_equal(choice_for("*, br;q=0", both), CODING_GZIP);
+	assert_int_equal(choice_for("identity, br;q=0.5", both), CODING_IDENTITY);
+	assert_int_equal(choice_for("identity;q=0, br;q=", both), CODING_IDENTITY);
+	assert_int_equal(choice_for("", both), CODING_IDENTITY);
+}
+
 TEST(the_compressed_copy_has_a_tag_of_its_own)
 {
 	assert_plan("304 gzip", "Accept-Encoding", "gzip", "If-None-Match", "\"z\"");

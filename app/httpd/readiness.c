@@ -1,0 +1,59 @@
+/* Looks at the roots once a second, on the blocking pool, and tells Gyre whether all are there. */
+#include "readiness.h"
+
+#include "roots.h"
+
+#include <gyre/gyre.h>
+
+#include <limits.h>
+#include <stdio.h>
+#include <string.h>
+
+#define PERIOD_US GYRE_SEC
+
+struct probe {
+	const char *broken_root; /* from root_find(), or NULL */
+	int error;
+};
+
+/* Probes do not overlap, so a stuck disk blocks at most one of the pool's threads. */
+static bool is_probing;
+
+static void run_probe(struct gyre_job *job)
+{
+	struct probe *probe = gyre_job_data(job);
+	const char *path =
+		roots_find_broken(gyre_thread_settings(gyre_job_thread(job)), &probe->error);
+
+	probe->broken_root = path ? root_find(path) : NULL;
+}
+
+static void on_probed(struct gyre_job *job, int status)
+{
+	const struct probe *probe = gyre_job_data(job);
+	char reason[PATH_MAX + 128];
+
+	is_probing = false;
+	if (status != 0)
+		return;
+	if (probe->broken_root)
+		snprintf(reason, sizeof(reason), "can't serve a root (%s): %s",
+			 strerrordesc_np(-probe->error), probe->broken_root);
+	gyre_worker_set_unready(gyre_job_worker(job), probe->broken_root ? reason : NULL);
+}
+
+/* If the pool is full, the next period tries again. */
+static void start_probe(struct gyre_worker *worker, int status, void *arg)
+{
+	(void)arg;
+	if (status == 0 && !is_probing)
+		is_probing = gyre_job_submit(
+				     worker, gyre_pool_find(worker, "blocking"),
+				     GYRE_OPTS(gyre_job_opts, .run = run_probe, .done = on_probed),
+				     NULL) == 0;
+}
+
+int readiness_start(struct gyre_worker *worker)
+{
+	return gyre_timer_every(worker, PERIOD_US, start_probe, NULL, NULL);
+}
