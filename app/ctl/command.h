@@ -21,7 +21,7 @@ struct command {
 
 extern const struct command bind_command, devices_command, doctor_command, unbind_command;
 extern const struct command capture_command, conns_command, log_level_command, neighbours_command,
-	stats_command, top_command, trace_command;
+	stats_command, top_command, trace_command, drain_command, reload_command;
 
 /* Runs the command, or prints its help if the arguments ask for that. */
 int command_run(const struct command *command, int argc, char **argv);

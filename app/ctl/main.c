@@ -8,9 +8,9 @@
 #include <string.h>
 
 static const struct command *const commands[] = {
-	&top_command,	    &conns_command,   &neighbours_command, &stats_command,
-	&log_level_command, &capture_command, &trace_command,	   &doctor_command,
-	&devices_command,   &bind_command,    &unbind_command,	   NULL,
+	&top_command,	  &conns_command, &neighbours_command, &stats_command, &log_level_command,
+	&capture_command, &trace_command, &reload_command,     &drain_command, &doctor_command,
+	&devices_command, &bind_command,  &unbind_command,     NULL,
 };
 
 static void print_usage(FILE *out)

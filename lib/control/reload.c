@@ -13,8 +13,8 @@
 
 /* The ticker runs only while a reload is waiting or an old snapshot is still to be freed. */
 #define POLL_INTERVAL_US (10 * GYRE_MS)
-#define REPORT_BYTES 8192
 #define MESSAGE_PREFIX "gyre: "
+#define REFUSAL "not reloaded, and nothing has changed: "
 
 struct snapshot {
 	struct config config;
@@ -81,12 +81,13 @@ static bool have_all_workers_switched(const struct lifecycle *lifecycle)
  * Reads the configuration again, and returns NULL if it is refused. `restart` receives the changed
  * keys that need a restart, and `problem` the reason for a refusal. Both must start zeroed.
  */
-static struct snapshot *load_snapshot(const struct reload *reload, char restart[REPORT_BYTES],
-				      char problem[REPORT_BYTES])
+static struct snapshot *load_snapshot(const struct reload *reload,
+				      char restart[RELOAD_REPORT_BYTES],
+				      char problem[RELOAD_REPORT_BYTES])
 {
 	struct snapshot *snapshot = calloc(1, sizeof(*snapshot));
-	FILE *names = fmemopen(restart, REPORT_BYTES - 1, "w");
-	FILE *err = fmemopen(problem, REPORT_BYTES - 1, "w");
+	FILE *names = fmemopen(restart, RELOAD_REPORT_BYTES - 1, "w");
+	FILE *err = fmemopen(problem, RELOAD_REPORT_BYTES - 1, "w");
 	bool is_good =
 		snapshot && names && err &&
 		config_reload(&snapshot->config, reload->running, reload->service, names, err);
@@ -100,39 +101,62 @@ static struct snapshot *load_snapshot(const struct reload *reload, char restart[
 	return snapshot;
 }
 
-static void refuse_reload(const char *reason)
+static void tell_waiters(struct list *waiters, const char *refusal, const char *restart)
 {
-	log_say(GYRE_LOG_ERROR, "not reloaded, and nothing has changed: %s", reason);
+	for (struct list *link; (link = list_pop_front(waiters));) {
+		struct reload_waiter *waiter = container_of(link, struct reload_waiter, link);
+
+		waiter->on_outcome(waiter, refusal, restart);
+	}
+}
+
+static void refuse_reload(struct reload *reload, const char *reason)
+{
+	char text[sizeof(REFUSAL) + RELOAD_REPORT_BYTES];
+
+	snprintf(text, sizeof(text), REFUSAL "%s", reason);
+	log_say(GYRE_LOG_ERROR, "%s", text);
 	notify_ready();
+	tell_waiters(&reload->waiting_for_current, text, NULL);
+}
+
+static void report_restart_keys(struct reload *reload, char *names, bool turns_tls)
+{
+	snprintf(reload->restart, sizeof(reload->restart), "%s%s", turns_tls ? "tls.cert\n" : "",
+		 names);
+	if (turns_tls)
+		log_say(GYRE_LOG_WARNING, "turning TLS on or off with tls.cert needs a restart");
+	for (char *rest = names, *name; (name = strtok_r(rest, "\n", &rest));)
+		log_say(GYRE_LOG_WARNING, "%s has changed, and needs a restart", name);
 }
 
 static void begin_reload(struct reload *reload)
 {
-	char restart[REPORT_BYTES] = "", problem[REPORT_BYTES] = "";
+	char restart[RELOAD_REPORT_BYTES] = "", problem[RELOAD_REPORT_BYTES] = "";
 	struct tls_contexts *tls = &reload->dataplane->group.tls;
 	struct error error;
 
 	reload->is_wanted = false;
+	list_splice_back(&reload->waiting_for_current, &reload->waiting_for_next);
 	notify_reloading();
 
 	struct snapshot *snapshot = load_snapshot(reload, restart, problem);
 
 	if (!snapshot) {
 		problem[strcspn(problem, "\n")] = '\0';
-		refuse_reload(*problem ? problem + strlen(MESSAGE_PREFIX) : "out of memory");
+		refuse_reload(reload,
+			      *problem ? problem + strlen(MESSAGE_PREFIX) : "out of memory");
 		return;
 	}
 	/* This is the last step that can fail, and it changes nothing if it does. */
 	if (tls_contexts_reload(tls, &snapshot->config.tls, &error) < 0) {
 		free_snapshot(&snapshot);
-		refuse_reload(error.text);
+		refuse_reload(reload, error.text);
 		return;
 	}
 	publish_snapshot(reload, snapshot);
-	if ((snapshot->config.tls.certs.count > 0) != (tls->configured != NULL))
-		log_say(GYRE_LOG_WARNING, "turning TLS on or off with tls.cert needs a restart");
-	for (char *rest = restart, *name; (name = strtok_r(rest, "\n", &rest));)
-		log_say(GYRE_LOG_WARNING, "%s has changed, and needs a restart", name);
+	report_restart_keys(reload, restart,
+			    (snapshot->config.tls.certs.count > 0) != (tls->configured != NULL));
 }
 
 static void advance_reload(struct reload *reload)
@@ -140,6 +164,9 @@ static void advance_reload(struct reload *reload)
 	const struct lifecycle *lifecycle = &reload->dataplane->group.lifecycle;
 
 	if (lifecycle_phase(lifecycle) >= PHASE_DRAINING) {
+		list_splice_back(&reload->waiting_for_current, &reload->waiting_for_next);
+		tell_waiters(&reload->waiting_for_current, "not reloaded, since it is stopping",
+			     NULL);
 		events_stop_ticker(&reload->ticker);
 		return;
 	}
@@ -147,6 +174,7 @@ static void advance_reload(struct reload *reload)
 		reload->is_under_way = false;
 		log_announce("reloaded");
 		notify_ready();
+		tell_waiters(&reload->waiting_for_current, NULL, reload->restart);
 	}
 	if (reload->snapshots && !reload->is_under_way)
 		free_unused(reload);
@@ -178,9 +206,18 @@ void reload_request(struct reload *reload)
 	advance_reload(reload);
 }
 
+void reload_request_and_wait(struct reload *reload, struct reload_waiter *waiter)
+{
+	list_push_back(&reload->waiting_for_next, &waiter->link);
+	reload->is_wanted = true;
+	events_start_ticker(reload->events, &reload->ticker);
+}
+
 void reload_start(struct reload *reload, struct events *events)
 {
 	reload->events = events;
+	list_init(&reload->waiting_for_next);
+	list_init(&reload->waiting_for_current);
 	reload->ticker = (struct ticker){.interval_us = POLL_INTERVAL_US, .on_tick = on_tick};
 }
 

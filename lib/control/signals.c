@@ -56,7 +56,7 @@ static void pass_to_handler(int number)
 	mask_one(SIG_BLOCK, number);
 }
 
-static void reopen_logs(struct lifecycle *lifecycle)
+void signals_reopen_logs(struct lifecycle *lifecycle)
 {
 	log_reopen();
 	for (unsigned int i = 0; i < lifecycle->count; i++) {
@@ -82,7 +82,7 @@ static void on_signal(struct watch *watch, uint32_t ready __rte_unused)
 	} else if (number == SIGUSR2) {
 		log_say(GYRE_LOG_WARNING, "SIGUSR2 means nothing to this service, and is ignored");
 	} else {
-		reopen_logs(&reload->dataplane->group.lifecycle);
+		signals_reopen_logs(&reload->dataplane->group.lifecycle);
 		if (number == SIGHUP && reload_is_possible(reload))
 			reload_request(reload);
 		else

@@ -25,6 +25,9 @@ void signals_release(const struct signals *signals);
  */
 int signals_start(struct signals *signals, struct reload *reload, struct events *events);
 
+/* Has Gyre and the program reopen their logs, as SIGHUP and SIGUSR1 do. */
+void signals_reopen_logs(struct lifecycle *lifecycle);
+
 /* The signals stay blocked, so that a late one does not change the exit status. */
 void signals_stop(struct signals *signals, struct events *events);
 

@@ -239,6 +239,18 @@ static void announce_and_await_stop(struct supervisor *supervisor)
 	notify_stopping();
 }
 
+static void report_resets(const struct dataplane *dataplane, bool was_signalled)
+{
+	unsigned int count = 0;
+
+	for (unsigned int i = 0; i < dataplane->loop_count; i++)
+		count += atomic_load(&dataplane->loops[i].worker->conns.reset_at_stop);
+	if (count > 0)
+		log_say(GYRE_LOG_WARNING, "%s cut the drain short, and %u connection%s reset",
+			was_signalled ? "a signal" : "service.drain_timeout", count,
+			count == 1 ? " was" : "s were");
+}
+
 static bool run_phases(struct supervisor *supervisor)
 {
 	struct dataplane *dataplane = supervisor->dataplane;
@@ -246,10 +258,19 @@ static bool run_phases(struct supervisor *supervisor)
 
 	announce_and_await_stop(supervisor);
 	lifecycle_advance(&group->lifecycle, PHASE_DRAINING);
-	wait_until(supervisor, have_drained, group->config->drain_timeout_us,
-		   supervisor->signals + 1);
+
+	unsigned int signals = supervisor->signals + 1;
+	bool is_whole =
+		wait_until(supervisor, have_drained, group->config->drain_timeout_us, signals);
+	bool was_signalled = supervisor->signals >= signals;
+
 	lifecycle_advance(&group->lifecycle, PHASE_STOPPED);
-	if (await_finishing(supervisor) && await_stop_hooks(supervisor))
+
+	bool has_finished = await_finishing(supervisor);
+
+	if (!is_whole)
+		report_resets(dataplane, was_signalled);
+	if (has_finished && await_stop_hooks(supervisor))
 		return true;
 
 	log_say(GYRE_LOG_ERROR, "a job or a callback has not returned; exiting without it");

@@ -48,6 +48,9 @@ void conn_adopt(struct gyre_conn *conn)
 {
 	const struct endpoint *endpoint = conn_endpoint(conn);
 
+	if (stream_is_incoming(&conn->stream))
+		__atomic_store_n(&endpoint->table->clients_begun,
+				 endpoint->table->clients_begun + 1, __ATOMIC_RELAXED);
 	conn->flags |= CONN_OWNED;
 	conn->active_us = conn_context(conn)->now_us;
 	if (endpoint->states)
@@ -223,6 +226,8 @@ static void disown(struct gyre_conn *conn, int status)
 	const struct endpoint *endpoint = conn_endpoint(conn);
 	struct conn_table *table = endpoint->table;
 
+	if (stream_is_incoming(&conn->stream))
+		__atomic_store_n(&table->clients_ended, table->clients_ended + 1, __ATOMIC_RELEASE);
 	conn_release_drain(conn);
 	conn->flags = (conn->flags & (CONN_PREPARED | CONN_LINGERS | CONN_TLS)) | CONN_SHUT |
 		      CONN_CLOSING;

@@ -144,6 +144,8 @@ static void stop_flow(struct flow *flow)
 
 	if (stream_has_sent_all(&conn->stream))
 		stream_abandon(&conn->stream, 0);
+	else if (!stream_is_closed(&conn->stream))
+		atomic_fetch_add(&conn_table(conn)->reset_at_stop, 1);
 	conn_fail(conn, ECANCELED);
 }
 

@@ -73,7 +73,10 @@ struct conn_table {
 	uint32_t holding_drain; /* how many connections this phase of stopping waits for */
 	void (*sweep)(struct flow *flow); /* what this phase has yet to do to some connections */
 	size_t sweep_bucket;
-	struct tls_table *tls;			  /* NULL until conn_table_enable_tls() */
+	/* Counters of the incoming connections that the program has been given, and has lost. */
+	uint64_t clients_begun, clients_ended;
+	atomic_uint reset_at_stop; /* how many connections the last phase of stopping has reset */
+	struct tls_table *tls;	   /* NULL until conn_table_enable_tls() */
 	const struct gyre_tls *service_tls;	  /* what [tls] describes, or NULL */
 	uint64_t tls_failures[TLS_FAILURE_COUNT]; /* counters, by cause */
 	uint16_t service_port, tls_port;

@@ -72,6 +72,11 @@ bool gyre_worker_is_stopping(const struct gyre_worker *worker)
 	return worker->ctx.phase >= PHASE_DRAINING;
 }
 
+bool gyre_worker_is_lame_duck(const struct gyre_worker *worker)
+{
+	return atomic_load_explicit(&worker->group->is_lame_duck, memory_order_relaxed);
+}
+
 void gyre_worker_set_unready(struct gyre_worker *worker, const char *reason)
 {
 	CHECK_WORKER(&worker->ctx);

@@ -21,7 +21,8 @@ struct worker_group {
 	struct tls_contexts tls;
 	struct gyre_worker *workers[MAX_WORKERS];
 	struct gyre_pool pools[MAX_POOLS];
-	bool lacks_tls_lcores; /* DPDK has too few lcores to start TLS's pool */
+	bool lacks_tls_lcores;	  /* DPDK has too few lcores to start TLS's pool */
+	atomic_bool is_lame_duck; /* from gyre-ctl drain until it is undone */
 	atomic_int exit_status;
 	atomic_uint link_mbps[GYRE_PORTS_MAX];
 };

@@ -56,6 +56,8 @@ const char *dataplane_why_not_ready(const struct dataplane *dataplane)
 		return fault;
 	if (lifecycle_phase(&dataplane->group.lifecycle) >= PHASE_DRAINING)
 		return "draining";
+	if (atomic_load(&dataplane->group.is_lame_duck))
+		return "drained by gyre-ctl";
 	if (!dataplane->is_ready)
 		return "starting";
 	FOR_EACH_DEVICE(device, dataplane)

@@ -27,6 +27,7 @@ READY = r"^gyre: ready"
 CPU_NOTE = r"^gyre: .* share \d+ CPU"
 # A test that saturates a service may cause these, if the machine is slow enough.
 WAIT_NOTE = r"^gyre: worker \d+ .* work waiting for "
+CUT_NOTE = r"^gyre: .* cut the drain short"
 DEFECT = r"not returned(?!;)|Sanitizer|runtime error:"
 
 
@@ -44,7 +45,7 @@ class Service(Process):
         self.port = DEFAULT_PORTS.get(program.name, 0) if port is None else port
         self.finished = False
         self._verbose = verbose
-        self._allowed = [READY, CPU_NOTE, WAIT_NOTE]
+        self._allowed = [READY, CPU_NOTE, WAIT_NOTE, CUT_NOTE]
         self._sockets: list[socket.socket] = []
         # pytest's tmp_path is too long to hold a Unix socket's name.
         self._runtime = tempfile.TemporaryDirectory(prefix="gyre-")

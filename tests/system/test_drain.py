@@ -145,6 +145,7 @@ def test_idle_connections_and_time_wait_do_not_delay_the_exit(start):
             read_to_end(sock)
     httpd.stop()
     assert read_to_end(silent) == b""
+    assert "cut the drain" not in httpd.log
 
 
 @pytest.mark.release_only
@@ -152,6 +153,7 @@ def test_the_drain_timeout_resets_the_rest(start):
     httpd = start("gyre-httpd", "--demo", settings={"service.drain_timeout": "50ms"})
     socks = [deliver(httpd, b"GET /") for _ in range(8)]
     httpd.stop()
+    httpd.expect("^gyre: service.drain_timeout cut the drain short, and 8 connections were reset$")
     for sock in socks:
         pytest.raises(ConnectionResetError, sock.recv, 1)
 
@@ -161,6 +163,7 @@ def test_a_second_signal_resets_the_rest(start):
     socks = [deliver(httpd, b"GET /") for _ in range(8)]
     begin_drain(httpd)
     httpd.stop(signal.SIGINT)
+    httpd.expect("^gyre: a signal cut the drain short, and 8 connections were reset$")
     for sock in socks:
         pytest.raises(ConnectionResetError, sock.recv, 1)
 

@@ -18,8 +18,8 @@ struct session {
 	char *data; /* the latest message, until the next is read */
 	size_t len;
 
-	json_t *result;	 /* set when the answer has ended with success */
-	char error[256]; /* set when the answer has failed */
+	json_t *result;			 /* set when the answer has ended with success */
+	char error[CTL_MAX_ERROR_BYTES]; /* set when the answer has failed */
 
 	char *buffer;
 	size_t capacity, start, end;

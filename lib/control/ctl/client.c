@@ -24,6 +24,7 @@ void client_destroy(struct client *client)
 {
 	if (client->query)
 		query_abandon(client->query);
+	list_remove(&client->reload_waiter.link);
 	events_remove(client->ctl->events, &client->watch);
 	close(client->watch.fd);
 	list_remove(&client->link);
@@ -76,9 +77,15 @@ void client_send_json(struct client *client, enum ctl_message_kind kind, json_t 
 	json_decref(value);
 }
 
+void client_answer(struct client *client, json_t *value)
+{
+	client_send_json(client, CTL_MESSAGE_JSON, value);
+	client_send_json(client, CTL_MESSAGE_END, json_object());
+}
+
 void client_fail(struct client *client, const char *format, ...)
 {
-	char text[256];
+	char text[CTL_MAX_ERROR_BYTES];
 	va_list args;
 
 	va_start(args, format);

@@ -16,6 +16,7 @@ struct client {
 	bool has_request, has_shut_down;
 	bool is_answered; /* the answer is complete, so close once it has been sent */
 	struct query *query;
+	struct reload_waiter reload_waiter;
 
 	char *buffer; /* holds the request, and later the output */
 	size_t capacity, len, sent;
@@ -41,6 +42,9 @@ void client_send(struct client *client, enum ctl_message_kind kind, const void *
 void client_send_json(struct client *client, enum ctl_message_kind kind, json_t *value);
 void client_fail(struct client *client, const char *format, ...) __rte_format_printf(2, 3);
 
+/* Sends an answer that consists of one value, and takes ownership of that value. */
+void client_answer(struct client *client, json_t *value);
+
 /* Returns whether so much output is queued that no more should be produced for now. */
 bool client_is_full(const struct client *client);
 
@@ -55,5 +59,9 @@ void command_conns(struct client *client, json_t *request);
 void command_neighbours(struct client *client, json_t *request);
 void command_capture(struct client *client, json_t *request);
 void command_trace(struct client *client, json_t *request);
+
+/* upkeep.c */
+void command_drain(struct client *client, json_t *request);
+void command_reload(struct client *client, json_t *request);
 
 #endif

@@ -4,21 +4,15 @@
 #include "observe/export/export.h"
 #include "observe/log_output.h"
 
-/* Sends an answer that consists of one value, and takes ownership of that value. */
-static void answer(struct client *client, json_t *value)
-{
-	client_send_json(client, CTL_MESSAGE_JSON, value);
-	client_send_json(client, CTL_MESSAGE_END, json_object());
-}
-
 static void command_stats(struct client *client, json_t *request __rte_unused)
 {
 	const struct dataplane *dataplane = client->ctl->dataplane;
 	json_int_t now_us = (json_int_t)events_now_us();
 
-	answer(client, json_pack("{sI ss? so}", "time_us", now_us, "complaint",
-				 dataplane->stuck[0] ? "stuck" : dataplane_why_not_ready(dataplane),
-				 "metrics", export_json(metrics_of(dataplane))));
+	client_answer(client,
+		      json_pack("{sI ss? so}", "time_us", now_us, "complaint",
+				dataplane->stuck[0] ? "stuck" : dataplane_why_not_ready(dataplane),
+				"metrics", export_json(metrics_of(dataplane))));
 }
 
 static void command_log_level(struct client *client, json_t *request)
@@ -36,7 +30,7 @@ static void command_log_level(struct client *client, json_t *request)
 		log_set_level(level);
 		log_announce("gyre-ctl set log.level to %s", wanted);
 	}
-	answer(client, json_pack("{ss}", "level", log_level_names[log_level()]));
+	client_answer(client, json_pack("{ss}", "level", log_level_names[log_level()]));
 }
 
 static const struct {
@@ -46,6 +40,7 @@ static const struct {
 	{"capture", command_capture},	  {"conns", command_conns},
 	{"log-level", command_log_level}, {"neighbours", command_neighbours},
 	{"stats", command_stats},	  {"trace", command_trace},
+	{"drain", command_drain},	  {"reload", command_reload},
 };
 
 void commands_run(struct client *client, json_t *request)

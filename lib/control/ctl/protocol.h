@@ -6,9 +6,9 @@
  * SO_PEERCRED. The client sends one request, a line of JSON with "protocol", "command" and the
  * command's arguments. The server answers with a series of messages:
  *
- *   1. one CTL_MESSAGE_JSON, which for stats and log-level is the whole result;
+ *   1. one CTL_MESSAGE_JSON, which for stats, log-level and drain is the whole result;
  *   2. for the other commands, any number of records of one kind;
- *   3. CTL_MESSAGE_END.
+ *   3. CTL_MESSAGE_END, which for reload has the result.
  *
  * CTL_MESSAGE_ERROR may take the place of any of these, and also ends the answer. A client that
  * shuts down its sending side asks the server to end a capture or a trace, and still gets the rest.
@@ -28,6 +28,7 @@
 
 #define CTL_MAX_REQUEST_BYTES 65536
 #define CTL_MAX_MESSAGE_BYTES (64 << 20)
+#define CTL_MAX_ERROR_BYTES 1024
 #define CTL_MAX_ROW_BYTES 2048
 #define CTL_MAX_FILTER_INSTRUCTIONS 1024
 #define CTL_MAX_WORKERS 64

@@ -63,7 +63,8 @@ static void on_connection(struct watch *watch, uint32_t ready __rte_unused)
 		events_start_ticker(ctl->events, &ctl->sweeper);
 }
 
-int ctl_open(struct ctl *ctl, struct dataplane *dataplane, struct events *events)
+int ctl_open(struct ctl *ctl, struct dataplane *dataplane, struct reload *reload,
+	     struct events *events)
 {
 	struct sockaddr_un address = {.sun_family = AF_UNIX};
 	int fd = socket(AF_UNIX, SOCK_STREAM | SOCK_NONBLOCK | SOCK_CLOEXEC, 0);
@@ -74,6 +75,7 @@ int ctl_open(struct ctl *ctl, struct dataplane *dataplane, struct events *events
 	if (fd < 0)
 		return -errno;
 	ctl->dataplane = dataplane;
+	ctl->reload = reload;
 	ctl->events = events;
 	ctl->listener = (struct watch){.fd = fd, .on_ready = on_connection};
 	ctl->sweeper = (struct ticker){.interval_us = SWEEP_INTERVAL_US, .on_tick = on_sweep};

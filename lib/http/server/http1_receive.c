@@ -35,6 +35,26 @@ static void close_if_last_before_stop(struct http1_request *request, size_t head
 		http1_exchange_of(&request->base)->format.closes = true;
 }
 
+static bool is_lame_duck(const struct http1_request *request)
+{
+	return gyre_worker_is_lame_duck(request->base.server->worker);
+}
+
+/*
+ * A lame duck ends each connection with a response that says so, unless further requests have come.
+ * The client then goes back to the balancer. If the connection stayed open until the stop, the
+ * client's next request could cross our FIN.
+ */
+static void close_if_nothing_follows(struct http1_request *request, size_t head_len,
+				     uint64_t body_length)
+{
+	const struct gyre_conn *conn = request->base.conn;
+	size_t arrived = gyre_conn_unread(conn) + gyre_conn_unopened(conn);
+
+	if (arrived <= head_len || arrived - head_len <= body_length)
+		http1_exchange_of(&request->base)->format.closes = true;
+}
+
 static void start_body(struct http1_exchange *exchange)
 {
 	exchange->body = http_body_start(exchange->base.body_length);
@@ -100,6 +120,8 @@ __attribute__((noinline)) static bool prepare_exchange(struct http1_request *req
 	apply_head(exchange);
 	close_if_last_before_stop(request, exchange->head.len,
 				  body_length == GYRE_HTTP_UNSIZED ? 0 : body_length);
+	if (request->drain_left == SIZE_MAX && is_lame_duck(request))
+		close_if_nothing_follows(request, exchange->head.len, body_length);
 	return body_length == 0 || keep_or_refuse(request);
 }
 
@@ -139,8 +161,9 @@ static size_t dispatch_request(struct http1_request *request, const struct http_
 	size_t head_len = parsed->len;
 	enum http_progress progress;
 
-	/* A new exchange is already right for a usual head, unless the service is stopping. */
-	if ((!http_head_is_usual(parsed) || request->drain_left != SIZE_MAX) &&
+	/* A new exchange is already right for a usual head, unless the service is leaving. */
+	if ((!http_head_is_usual(parsed) || request->drain_left != SIZE_MAX ||
+	     is_lame_duck(request)) &&
 	    !prepare_exchange(request))
 		return head_len;
 

@@ -44,6 +44,12 @@ uint64_t gyre_worker_busy_us(const struct gyre_worker *worker);
  */
 bool gyre_worker_is_stopping(const struct gyre_worker *worker);
 
+/*
+ * Any thread. Returns whether gyre-ctl drain is in force. The service still accepts and serves, but
+ * is about to be stopped. A protocol that can ask its clients to connect again should do so now.
+ */
+bool gyre_worker_is_lame_duck(const struct gyre_worker *worker);
+
 #define GYRE_UNREADY_REASON_MAX 255
 
 /*

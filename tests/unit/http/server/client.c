@@ -359,6 +359,23 @@ size_t gyre_conn_queued(const struct gyre_conn *conn)
 	return client.unread;
 }
 
+size_t gyre_conn_unread(const struct gyre_conn *conn)
+{
+	return conn->in_len;
+}
+
+size_t gyre_conn_unopened(const struct gyre_conn *conn)
+{
+	(void)conn;
+	return 0;
+}
+
+bool gyre_worker_is_lame_duck(const struct gyre_worker *worker)
+{
+	(void)worker;
+	return client.is_lame_duck;
+}
+
 size_t gyre_conn_drain_left(const struct gyre_conn *conn)
 {
 	return conn->draining ? conn->drain_left : SIZE_MAX;

@@ -16,6 +16,7 @@
 
 struct client {
 	/* A test sets these. After clearing one of the flags, call client_wake(). */
+	bool is_lame_duck;
 	bool is_full;	    /* the connection refuses claims, demands and sends */
 	bool refuses_sends; /* it grants claims, but refuses every send that is not claimed */
 	bool pool_is_full;

@@ -144,3 +144,22 @@ TEST(the_close_waits_for_a_request_that_was_refused_room)
 	client_wake();
 	assert_ends_with(LAST(0));
 }
+
+TEST(a_lame_duck_answers_every_request_that_has_come_and_the_last_says_close)
+{
+	client_connect(.on_request = answer);
+	client.is_lame_duck = true;
+	client_send(GET("/") POST("Content-Length: 2") "ab" GET("/"));
+	assert_ends_with(OK(0) OK(0) LAST(0));
+}
+
+TEST(a_lame_duck_keeps_an_idle_connection_until_its_next_request)
+{
+	client_connect(.on_request = answer);
+	client_send(GET("/"));
+	client.is_lame_duck = true;
+	client_wait(2);
+	assert_false(client.closed);
+	client_send(POST("Content-Length: 2") "ab");
+	assert_ends_with(OK(0) LAST(0));
+}
