@@ -236,9 +236,11 @@ static void check_tls(struct config_loader *loader, struct config *config)
 			tls->keys.count, tls->certs.count);
 	if (tls->port && tls->certs.count == 0)
 		config_refuse(blame_field(loader, &tls->port), "needs tls.cert");
-	if (tls->port && tls->port == config->port)
-		config_refuse(blame_field(loader, &tls->port),
-			      "the same as service.port; leave it out to serve only TLS there");
+	for (unsigned int i = 0; config_service_port(config, i); i++)
+		if (tls->port == config_service_port(config, i))
+			config_refuse(
+				blame_field(loader, &tls->port),
+				"the same as service.port; leave it out to serve only TLS there");
 	check_client_ca(loader, tls);
 	if (tls->is_client_optional && !tls->client_ca)
 		config_refuse(blame_field(loader, &tls->is_client_optional), "needs tls.client_ca");

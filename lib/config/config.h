@@ -83,6 +83,8 @@ struct port_config {
 struct config {
 	const char *name;
 	uint64_t port;
+	uint16_t service_ports[GYRE_SERVICE_PORTS_MAX]; /* if service.port is a list */
+	unsigned int service_port_count;
 	uint64_t workers;
 	struct weights weights;
 	cpu_set_t cpus;
@@ -154,5 +156,8 @@ void config_free(struct config *config);
 
 /* Returns the worker's weight divided by the sum of all the weights. */
 double config_worker_share(const struct config *config, unsigned int worker);
+
+/* Returns one of the ports of service.port, or 0 past the last. */
+uint16_t config_service_port(const struct config *config, unsigned int index);
 
 #endif

@@ -140,6 +140,24 @@ static void add_keys(struct config_loader *loader)
 	config_add_first_port(loader);
 }
 
+/* The key is one number, unless the program asks for a list. */
+static void prepare_service_port(struct config_loader *loader)
+{
+	struct config *config = loader->config;
+	struct config_key *key = config_find_key(loader, "service.port");
+
+	if (loader->service.max_ports > GYRE_SERVICE_PORTS_MAX)
+		config_fail(loader, "the program's max_ports is above %d", GYRE_SERVICE_PORTS_MAX);
+	if (loader->service.max_ports > 1) {
+		key->type = &config_service_ports;
+		key->field = config->service_ports;
+		key->count_offset = offsetof(struct config, service_port_count);
+		key->max = loader->service.max_ports;
+	}
+	if (loader->service.port)
+		config_assign(key, config_format(loader, "%u", loader->service.port));
+}
+
 static void apply_defaults(struct config_loader *loader)
 {
 	struct config *config = loader->config;
@@ -151,8 +169,7 @@ static void apply_defaults(struct config_loader *loader)
 
 	/* These defaults depend on the program or the process, so the table can't hold them. */
 	config_assign(config_find_key(loader, "service.name"), config_make_name(loader, name));
-	config->port = loader->service.port;
-	config_find_key(loader, "service.port")->has_value = config->port != 0;
+	prepare_service_port(loader);
 	config_find_key(loader, "service.cpus")->has_value =
 		sched_getaffinity(0, sizeof(config->cpus), &config->cpus) == 0;
 }

@@ -271,10 +271,44 @@ double gyre_defaults_worker_share(const struct gyre_defaults *defaults)
 	return most;
 }
 
+uint16_t config_service_port(const struct config *config, unsigned int index)
+{
+	if (index == 0)
+		return (uint16_t)config->port;
+	return index < config->service_port_count ? config->service_ports[index] : 0;
+}
+
+uint16_t gyre_defaults_port(const struct gyre_defaults *defaults, unsigned int index)
+{
+	return config_service_port(defaults->loader->config, index);
+}
+
+uint16_t gyre_defaults_tls_port(const struct gyre_defaults *defaults)
+{
+	return (uint16_t)defaults->loader->config->tls.port;
+}
+
+static void refuse_settings(void *arg)
+{
+	const struct gyre_defaults *defaults = arg;
+
+	config_fail(defaults->loader, "%s", defaults->value);
+}
+
+void gyre_defaults_refuse(struct gyre_defaults *defaults, const char *problem)
+{
+	defaults->value = problem;
+	config_try(defaults->loader, refuse_settings, defaults);
+}
+
 void config_adjust_defaults(struct config_loader *loader)
 {
 	struct gyre_defaults defaults = {.loader = loader};
+	const struct config_key *port = config_find_key(loader, "service.port");
 
+	loader->at = port->origin;
+	if (port->has_value && is_missing(port))
+		config_refuse(port, "needs a value");
 	loader->at = (struct config_origin){0};
 	if (loader->service.adjust_defaults)
 		loader->service.adjust_defaults(loader->config->program, &defaults);

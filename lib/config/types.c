@@ -137,6 +137,29 @@ static const char *format_weight(const struct config_key *key, const void *value
 const struct config_type config_weights = {"LIST", parse_weight, format_weight,
 					   LIST_OF(uint8_t, "," BLANKS, ",")};
 
+static void parse_service_port(struct config_key *key, char *text)
+{
+	unsigned long port = strtoul(text, NULL, 10);
+
+	if (text[strspn(text, DIGITS)] != '\0' || port == 0 || port > UINT16_MAX)
+		config_refuse(key, QUOTED " is not a port; allowed: 1 to %d", text, UINT16_MAX);
+	for (size_t i = 0; i < key->item_count; i++)
+		if (((const uint16_t *)key->items)[i] == port)
+			config_refuse(key, "%lu is given twice", port);
+	if (key->item_count == 0)
+		key->loader->config->port = port;
+	*(uint16_t *)config_add_item(key, "ports") = port;
+}
+
+static const char *format_service_port(const struct config_key *key, const void *value)
+{
+	return config_format(key->loader, "%u", *(const uint16_t *)value);
+}
+
+const struct config_type config_service_ports = {"N", parse_service_port, format_service_port,
+						 LIST_OF(uint16_t, "," BLANKS, ","),
+						 .is_repeatable = true};
+
 static void parse_cpus(struct config_key *key, char *text)
 {
 	if (!cpulist_parse(text, key->field))

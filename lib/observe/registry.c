@@ -23,6 +23,14 @@ struct family {
 	size_t bound_count, label_count;
 	uint64_t bounds[GYRE_METRIC_MAX_BOUNDS];
 	char label_names[GYRE_METRIC_MAX_LABELS][METRIC_NAME_SIZE];
+	bool is_collected;
+	gyre_metric_collect_fn *collect; /* NULL unless is_collected */
+	void *collect_arg;
+};
+
+struct gyre_metric_sink {
+	struct metric_reader *reader;
+	const struct family *family;
 };
 
 struct gyre_metric {
@@ -67,7 +75,8 @@ static void fill_family(struct family *family, int worker, const struct gyre_met
 static bool is_same_family(const struct family *a, const struct family *b)
 {
 	return a->type == b->type && a->is_shared == b->is_shared && a->divisor == b->divisor &&
-	       strcmp(a->help, b->help) == 0 && a->bound_count == b->bound_count &&
+	       a->is_collected == b->is_collected && strcmp(a->help, b->help) == 0 &&
+	       a->bound_count == b->bound_count &&
 	       memcmp(a->bounds, b->bounds, sizeof(a->bounds)) == 0 &&
 	       memcmp(a->label_names, b->label_names, sizeof(a->label_names)) == 0;
 }
@@ -99,21 +108,31 @@ static int add_series(size_t index, const struct gyre_metric *wanted, struct gyr
 	return 0;
 }
 
-static int find_or_add_metric(int worker, const struct gyre_metric_opts *opts,
-			      struct gyre_metric **metric)
+/* Returns the family's index, or an error. A new one is put at family_count, but is not counted. */
+static int place_family(const struct family *family)
 {
-	struct family family;
 	size_t index = 0;
 
-	fill_family(&family, worker, opts);
-	while (index < family_count && strcmp(families[index].name, family.name) != 0)
+	while (index < family_count && strcmp(families[index].name, family->name) != 0)
 		index++;
 	if (index == MAX_FAMILIES)
 		return -ENOSPC;
 	if (index == family_count)
-		families[index] = family;
-	else if (!is_same_family(&families[index], &family))
-		return -EEXIST;
+		families[index] = *family;
+	return is_same_family(&families[index], family) ? (int)index : -EEXIST;
+}
+
+static int find_or_add_metric(int worker, const struct gyre_metric_opts *opts,
+			      struct gyre_metric **metric)
+{
+	struct family family;
+
+	fill_family(&family, worker, opts);
+
+	int index = place_family(&family);
+
+	if (index < 0)
+		return index;
 
 	struct gyre_metric wanted = {.type = family.type,
 				     .is_shared = family.is_shared,
@@ -125,7 +144,7 @@ static int find_or_add_metric(int worker, const struct gyre_metric_opts *opts,
 
 	int err = add_series(index, &wanted, metric);
 
-	family_count += err == 0 && index == family_count;
+	family_count += err == 0 && (size_t)index == family_count;
 	return err;
 }
 
@@ -142,6 +161,47 @@ int metric_register(int worker, const struct gyre_metric_opts *given, struct gyr
 	err = find_or_add_metric(worker, &opts, metric);
 	pthread_mutex_unlock(&lock);
 	return err;
+}
+
+int gyre_metric_collect(const struct gyre_metric_opts *given, gyre_metric_collect_fn *collect,
+			void *arg)
+{
+	struct gyre_metric_opts opts;
+	struct family family;
+	int err = gyre_opts_read(&opts, sizeof(opts), given);
+
+	if (err < 0)
+		return err;
+	if (!collect || !metric_opts_are_valid(&opts) || opts.type == GYRE_METRIC_HISTOGRAM)
+		return -EINVAL;
+	fill_family(&family, METRIC_SHARED, &opts);
+	family.is_collected = true;
+	pthread_mutex_lock(&lock);
+
+	int index = place_family(&family);
+
+	if (index >= 0) {
+		families[index].collect = collect;
+		families[index].collect_arg = arg;
+		family_count += (size_t)index == family_count;
+	}
+	pthread_mutex_unlock(&lock);
+	return RTE_MIN(index, 0);
+}
+
+int gyre_metric_report(struct gyre_metric_sink *sink, const char *const *label_values,
+		       int64_t value)
+{
+	struct metric_sample sample = {.label_count = sink->family->label_count, .value = value};
+
+	for (size_t i = 0; i < sample.label_count; i++) {
+		if (!metric_label_value_is_valid(label_values[i]))
+			return -EINVAL;
+		sample.labels[i] =
+			(struct gyre_metric_label){sink->family->label_names[i], label_values[i]};
+	}
+	sink->reader->on_sample(sink->reader, &sample);
+	return 0;
 }
 
 static void add_to(const struct gyre_metric *metric, uint64_t *number, uint64_t amount)
@@ -218,6 +278,9 @@ void metric_read_registered(struct metric_reader *reader)
 							    family->bounds, family->bound_count});
 		for (const struct gyre_metric *metric = series[i]; metric; metric = metric->next)
 			read_series(reader, metric);
+		if (family->collect)
+			family->collect(&(struct gyre_metric_sink){reader, family},
+					family->collect_arg);
 	}
 	pthread_mutex_unlock(&lock);
 }
@@ -226,6 +289,7 @@ void metric_zero_registered(void)
 {
 	pthread_mutex_lock(&lock);
 	for (size_t i = 0; i < family_count; i++) {
+		families[i].collect = NULL;
 		for (struct gyre_metric *metric = series[i]; metric; metric = metric->next) {
 			metric->value = 0;
 			memset(metric->buckets, 0, sizeof(metric->buckets));

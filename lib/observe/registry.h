@@ -15,5 +15,6 @@ void metric_zero_registered(void);
 
 /* Returns whether the options follow the rules in gyre/metric.h. */
 bool metric_opts_are_valid(const struct gyre_metric_opts *opts);
+bool metric_label_value_is_valid(const char *value);
 
 #endif

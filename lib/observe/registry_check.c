@@ -39,13 +39,17 @@ static bool is_reserved(const char *name)
 	return ends_with(name, "_bucket") || ends_with(name, "_sum") || ends_with(name, "_count");
 }
 
+bool metric_label_value_is_valid(const char *value)
+{
+	return is_printable(value, METRIC_VALUE_SIZE);
+}
+
 static bool are_labels_valid(const struct gyre_metric_label *labels)
 {
 	static const char *const taken[] = {"worker", "le", "quantile", "value"};
 
 	for (size_t i = 0; i < GYRE_METRIC_MAX_LABELS && labels[i].name; i++) {
-		if (!is_valid_name(labels[i].name) ||
-		    !is_printable(labels[i].value, METRIC_VALUE_SIZE))
+		if (!is_valid_name(labels[i].name) || !metric_label_value_is_valid(labels[i].value))
 			return false;
 		for (size_t other = 0; other < RTE_DIM(taken); other++)
 			if (strcmp(labels[i].name, taken[other]) == 0)

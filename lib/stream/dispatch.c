@@ -112,12 +112,12 @@ static __rte_noinline void on_stream_opened(struct gyre_conn *conn)
 {
 	const struct endpoint *endpoint = conn_endpoint(conn);
 
+	if (unlikely(endpoint->primary))
+		conn->handlers = &endpoint->primary->handlers;
 	if (likely(!(conn->flags & CONN_TLS) && !endpoint->tls)) {
 		conn_open(conn);
 		return;
 	}
-	if (endpoint->primary)
-		conn->handlers = &endpoint->primary->handlers;
 	conn_tls_begin_handshake(conn);
 }
 

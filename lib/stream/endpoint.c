@@ -89,11 +89,11 @@ static void bind_endpoint(struct endpoint *endpoint, struct binding binding)
 	bindings_add(&endpoint->table->net->listeners, &endpoint->origin.binding);
 }
 
-/* Has a listener also accept on tls.port, with TLS. */
-static int add_twin(struct endpoint *primary)
+/* Has a listener also accept on another port. tls may be NULL. */
+static int add_twin(struct endpoint *primary, uint16_t port, const struct gyre_tls *tls)
 {
 	struct conn_table *table = primary->table;
-	struct binding binding = {.port = table->tls_port, .local = primary->origin.binding.local};
+	struct binding binding = {.port = port, .local = primary->origin.binding.local};
 	struct endpoint *twin = find_unused(table);
 
 	if (bindings_find(&table->net->listeners, binding.local, binding.port))
@@ -106,9 +106,17 @@ static int add_twin(struct endpoint *primary)
 	*twin = *primary;
 	twin->handlers.generation = generation;
 	twin->primary = primary;
-	twin->tls = table->service_tls;
+	twin->tls = tls;
 	bind_endpoint(twin, binding);
 	return 0;
+}
+
+static bool is_service_port(const struct conn_table *table, uint16_t port)
+{
+	for (unsigned int i = 0; i < table->further_port_count; i++)
+		if (table->further_ports[i] == port)
+			return true;
+	return port == table->service_port;
 }
 
 /* Applies tls.cert and tls.port to a listener whose options say nothing about TLS. */
@@ -117,10 +125,10 @@ static int apply_service_tls(struct endpoint *endpoint)
 	const struct conn_table *table = endpoint->table;
 
 	if (!table->service_tls || endpoint->handlers.opts.tls ||
-	    endpoint->origin.binding.port != table->service_port)
+	    !is_service_port(table, endpoint->origin.binding.port))
 		return 0;
 	if (table->tls_port)
-		return add_twin(endpoint);
+		return add_twin(endpoint, table->tls_port, table->service_tls);
 	endpoint->tls = table->service_tls;
 	return 0;
 }
@@ -144,6 +152,9 @@ int conn_table_listen(struct conn_table *table, const struct gyre_addr *local,
 
 	bind_endpoint(endpoint, binding);
 	err = apply_service_tls(endpoint);
+	if (!local || local->port == 0)
+		for (unsigned int i = 0; err == 0 && i < table->further_port_count; i++)
+			err = add_twin(endpoint, table->further_ports[i], endpoint->tls);
 	if (err < 0)
 		endpoint_close(endpoint);
 	else if (listener)
@@ -154,12 +165,13 @@ int conn_table_listen(struct conn_table *table, const struct gyre_addr *local,
 /* A handshake that is under way is reset when it finishes; see conn_open() in dispatch.c. */
 void endpoint_close(struct endpoint *endpoint)
 {
-	struct endpoint *twin = find_twin(endpoint);
+	struct conn_table *table = endpoint->table;
 
-	bindings_remove(&endpoint->table->net->listeners, &endpoint->origin.binding);
+	bindings_remove(&table->net->listeners, &endpoint->origin.binding);
 	endpoint->is_open = false;
-	if (twin)
-		endpoint_close(twin);
+	for (unsigned int i = 0; i < RTE_DIM(table->endpoints); i++)
+		if (table->endpoints[i].primary == endpoint && table->endpoints[i].is_open)
+			endpoint_close(&table->endpoints[i]);
 }
 
 void gyre_listener_close(struct gyre_listener *listener)

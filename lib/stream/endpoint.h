@@ -21,7 +21,7 @@ struct endpoint {
 	struct gyre_slab *states; /* one for each possible connection, if there is a state_size */
 	struct gyre_handlers handlers;
 	const struct gyre_tls *tls; /* NULL if its connections start plain */
-	struct endpoint *primary;   /* for the twin on tls.port, the listener that it is part of */
+	struct endpoint *primary; /* for a twin on another port, the listener that it is part of */
 	bool is_open;
 	bool resets_at_stop; /* a stop resets its connections, unless they have been shut down */
 	struct tls_alpn alpn;

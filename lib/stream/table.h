@@ -80,6 +80,8 @@ struct conn_table {
 	const struct gyre_tls *service_tls;	  /* what [tls] describes, or NULL */
 	uint64_t tls_failures[TLS_FAILURE_COUNT]; /* counters, by cause */
 	uint16_t service_port, tls_port;
+	const uint16_t *further_ports; /* the rest of service.port, if that is a list */
+	unsigned int further_port_count;
 	uint16_t reader_waker, writer_waker;
 
 	struct job_queue *job_queues;

@@ -144,11 +144,17 @@ void conn_tls_log_failure(struct gyre_conn *conn, const char *what, const char *
 			 detail);
 }
 
+static bool is_unused_connect(const struct gyre_conn *conn)
+{
+	return !stream_is_incoming(&conn->stream) && stream_is_opening(&conn->stream) &&
+	       !(conn->flags & CONN_SHUT) && !conn->pending->newest_reply &&
+	       conn_queued_bytes(conn) == 0;
+}
+
 int gyre_connect_set_tls(struct gyre_conn *conn, const struct gyre_tls *context, const char *name)
 {
 	CHECK_WORKER(conn_context(conn));
-	if (stream_is_incoming(&conn->stream) || !stream_is_opening(&conn->stream) ||
-	    conn->flags & CONN_SHUT || conn->pending->newest_reply || conn_queued_bytes(conn) > 0)
+	if (!is_unused_connect(conn))
 		return -EALREADY;
 	context = context ?: conn_endpoint(conn)->tls;
 	if (!context || context == GYRE_TLS_OFF || !tls_context_is_client(context) ||
@@ -156,6 +162,24 @@ int gyre_connect_set_tls(struct gyre_conn *conn, const struct gyre_tls *context,
 		return -EINVAL;
 	conn_tls_attach(conn, context);
 	snprintf(conn->pending->outbox->server_name, TLS_NAME_SIZE, "%s", name ?: "");
+	return 0;
+}
+
+int gyre_connect_send_preface(struct gyre_conn *conn, const void *data, size_t len)
+{
+	CHECK_WORKER(conn_context(conn));
+
+	struct budget *budget = &conn_table(conn)->budget;
+
+	if (!is_unused_connect(conn))
+		return -EALREADY;
+	if (len > GYRE_PREFACE_MAX)
+		return -EMSGSIZE;
+	if (!(conn->flags & CONN_TLS) || len == 0)
+		return gyre_conn_send(conn, data, len);
+	if (budget_spare(budget) < ranges_for(len))
+		return -EAGAIN;
+	stream_write(&conn->stream, &budget->free, data, len);
 	return 0;
 }
 

@@ -155,6 +155,8 @@ static int init_sockets(struct gyre_worker *worker)
 	};
 
 	task_table_init(&worker->tasks, &worker->ctx, &worker->conns);
+	worker->conns.further_ports = config->service_ports + 1;
+	worker->conns.further_port_count = RTE_MAX(config->service_port_count, 1U) - 1;
 	udp_table_init(&worker->udp, &worker->ctx, &worker->net, config->port);
 	return conn_table_init(&worker->conns, &services, &plan);
 }

@@ -16,6 +16,7 @@ EXEMPT_FOLDERS = {"frame", "http", "resolve", "testkit", "websocket"}
 
 # These have no object that leads to a worker or a pool.
 EXEMPT_FUNCTIONS = {"gyre_main", "gyre_defaults_set", "gyre_defaults_worker_share",
+                    "gyre_defaults_port", "gyre_defaults_tls_port", "gyre_defaults_refuse",
                     "gyre_task_remove_cleanup", "gyre_use_spare_cpus"}
 
 # Every build stops a wait that is made outside its own task.

@@ -17,7 +17,7 @@ GYRE_BEGIN_DECLS
  *   -EINVAL         no on_data, no port, or an option out of range
  *   -EADDRINUSE     another listener has the port
  *   -EADDRNOTAVAIL  the IP is not one of the service's addresses
- *   -EMFILE         the worker has 64 listeners and connectors
+ *   -EMFILE         the worker has 64 listeners and connectors, counting each port of one
  *   -EPERM          state_size is set outside on_worker_start, the only time to allocate states
  *   -ENOMEM         the states do not fit in memory.application
  *   -ESHUTDOWN      the service is stopping

@@ -75,6 +75,31 @@ void gyre_metric_set(struct gyre_metric *metric, int64_t value);
 /* Records a value in a histogram. */
 void gyre_metric_observe(struct gyre_metric *metric, uint64_t value);
 
+/* Where a collector reports its series. It is valid during the collector's call. */
+struct gyre_metric_sink;
+
+typedef void gyre_metric_collect_fn(struct gyre_metric_sink *sink, void *arg);
+
+/*
+ * Any thread that may block and use the heap. Makes a counter or a gauge whose series come and go,
+ * such as one for each upstream. Whenever the metrics are read, collect runs on a thread that is
+ * no worker, and reports the series that exist then. It must not make a metric, and it and arg must
+ * stay valid for as long as the process. Calling this again replaces both.
+ *
+ * The labels of opts give only the names, with "" for each value. This fails as
+ * gyre_metric_create() does, with -EINVAL for a histogram, and with -EEXIST if that call has made a
+ * series of this name.
+ */
+int gyre_metric_collect(const struct gyre_metric_opts *opts, gyre_metric_collect_fn *collect,
+			void *arg);
+
+/*
+ * Any thread that is running a collector. Reports one series, which has a text in label_values for
+ * each label. Report each series once. Returns -EINVAL if a text is not a valid label's value.
+ */
+int gyre_metric_report(struct gyre_metric_sink *sink, const char *const *label_values,
+		       int64_t value);
+
 GYRE_END_DECLS
 
 #endif

@@ -7,6 +7,8 @@
 
 GYRE_BEGIN_DECLS
 
+#define GYRE_SERVICE_PORTS_MAX 16
+
 struct gyre_service {
 	size_t size;
 
@@ -63,6 +65,13 @@ struct gyre_service {
 	 * keeps log files of its own. It must not block, so open them in a job.
 	 */
 	void (*on_worker_reopen_logs)(struct gyre_worker *worker, void *arg);
+
+	/*
+	 * Above 1, this makes service.port and --port a list of up to that many TCP ports, and at
+	 * most GYRE_SERVICE_PORTS_MAX. A listener that names no port accepts on each of them, and
+	 * gyre_conn_local() tells which. A UDP socket takes only the first.
+	 */
+	size_t max_ports;
 };
 
 /*
@@ -76,6 +85,19 @@ void gyre_defaults_set(struct gyre_defaults *defaults, const char *key, const ch
  * adjust_defaults.
  */
 double gyre_defaults_worker_share(const struct gyre_defaults *defaults);
+
+/*
+ * Returns one of the ports of service.port, counting from 0, or 0 past the last. The second call
+ * returns tls.port, or 0 if that is not set. Call them from adjust_defaults.
+ */
+uint16_t gyre_defaults_port(const struct gyre_defaults *defaults, unsigned int index);
+uint16_t gyre_defaults_tls_port(const struct gyre_defaults *defaults);
+
+/*
+ * Refuses the settings as check_settings can, for a rule that needs the calls above. The problem
+ * is copied. Call it from adjust_defaults.
+ */
+void gyre_defaults_refuse(struct gyre_defaults *defaults, const char *problem);
 
 /*
  * Runs the service until SIGINT, SIGTERM, SIGQUIT or gyre_stop(), and returns the exit status: 0

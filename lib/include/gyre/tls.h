@@ -81,6 +81,19 @@ const struct gyre_tls *gyre_worker_tls(const struct gyre_worker *worker);
  */
 int gyre_connect_set_tls(struct gyre_conn *conn, const struct gyre_tls *tls, const char *name);
 
+/* The most bytes that gyre_connect_send_preface() takes. */
+#define GYRE_PREFACE_MAX ((size_t)1024)
+
+/*
+ * Sends bytes in the clear before the handshake of TLS, such as the header of the PROXY protocol.
+ * Call it in the callback that called gyre_connect(), after any gyre_connect_set_tls(). Without
+ * TLS it is an ordinary send.
+ *   -EAGAIN    memory.budget is spent
+ *   -EMSGSIZE  len is above GYRE_PREFACE_MAX
+ *   -EALREADY  it is too late, or the connection has sent something
+ */
+int gyre_connect_send_preface(struct gyre_conn *conn, const void *data, size_t len);
+
 /* Every string is constant, or lasts as its comment says. */
 struct gyre_tls_info {
 	size_t size;

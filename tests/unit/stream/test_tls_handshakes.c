@@ -92,8 +92,11 @@ TEST(a_client_refuses_a_certificate_for_another_name)
 	assert_int_equal(gyre_connect_set_tls(peer->conn, NULL, "two words"), -EINVAL);
 	assert_int_equal(gyre_connect_set_tls(peer->conn, NULL, "other.test"), 0);
 	assert_int_equal(gyre_conn_tls_info(peer->conn, &info), -ENOTCONN);
+	assert_int_equal(gyre_connect_send_preface(peer->conn, "", GYRE_PREFACE_MAX + 1),
+			 -EMSGSIZE);
 	send_bytes(10);
 	assert_int_equal(gyre_connect_set_tls(peer->conn, NULL, SERVER_NAME), -EALREADY);
+	assert_int_equal(gyre_connect_send_preface(peer->conn, "x", 1), -EALREADY);
 	open_tcp();
 	exchange();
 	expect_log("close(EKEYREJECTED)");
