@@ -12,22 +12,39 @@ struct candidates {
 /* A lower rank is better. Health counts for more than the role. */
 static unsigned int rank_of(const struct target *target)
 {
-	return 2 * target->is_down + (target->role == ROLE_BACKUP);
+	return 2 * target_is_down(target) + (target->role == ROLE_BACKUP);
+}
+
+static struct gyre_addr group_of(const struct proxy *proxy, const struct gyre_conn *client)
+{
+	struct gyre_addr local = gyre_conn_local(client);
+
+	return groups_find(&proxy->groups, &local);
+}
+
+static bool is_in_group(const struct target *target, const struct gyre_addr *group)
+{
+	return target->id && addr_equals(&target->key.group, group);
 }
 
 /* Lists the targets that have the best rank among those that the client may still try. */
-static void list_candidates(struct proxy *proxy, const struct target_set *tried,
-			    struct candidates *candidates)
+static void list_candidates(struct proxy *proxy, const struct gyre_conn *client,
+			    const struct target_set *tried, struct candidates *candidates)
 {
+	struct gyre_addr group = group_of(proxy, client);
 	unsigned int best = UINT_MAX;
 
 	candidates->count = 0;
 	for (unsigned int i = 0; i < proxy->target_end; i++) {
 		struct target *target = &proxy->targets[i];
+
+		if (!is_in_group(target, &group) || target->role == ROLE_DRAINING ||
+		    target_set_has(tried, i))
+			continue;
+
 		unsigned int rank = rank_of(target);
 
-		if (!target->id || target->role == ROLE_DRAINING || target_set_has(tried, i) ||
-		    rank > best)
+		if (rank > best)
 			continue;
 		if (rank < best)
 			candidates->count = 0;
@@ -66,8 +83,8 @@ static void keep_least_loaded(struct candidates *candidates)
 
 	for (unsigned int i = 1; i < candidates->count; i++) {
 		struct target *target = candidates->items[i], *least = candidates->items[0];
-		uint64_t load = (uint64_t)target->streams * least->weight;
-		uint64_t least_load = (uint64_t)least->streams * target->weight;
+		int64_t load = counts_get(target->counts, COUNT_STREAMS) * least->weight;
+		int64_t least_load = counts_get(least->counts, COUNT_STREAMS) * target->weight;
 
 		if (load < least_load)
 			kept = 0;
@@ -100,15 +117,15 @@ static uint64_t mix_ip(uint64_t hash, const struct gyre_addr *addr)
  * or removing a target moves only the clients that it wins.
  */
 static struct target *pick_by_source_hash(const struct candidates *candidates,
-					  const struct gyre_addr *client)
+					  struct gyre_addr client)
 {
-	uint64_t seed = mix_ip(0, client);
+	uint64_t seed = mix_ip(0, &client);
 	struct target *winner = candidates->items[0];
 	double earliest = INFINITY;
 
 	for (unsigned int i = 0; i < candidates->count; i++) {
 		struct target *target = candidates->items[i];
-		uint64_t hash = mix_ip(mix(seed + target->addr.port), &target->addr);
+		uint64_t hash = mix_ip(mix(seed + target->key.addr.port), &target->key.addr);
 		double time = -log((double)((hash >> 11) + 1) * 0x1p-53) / target->weight;
 
 		if (time < earliest) {
@@ -119,18 +136,40 @@ static struct target *pick_by_source_hash(const struct candidates *candidates,
 	return winner;
 }
 
-struct target *balance_pick(struct proxy *proxy, const struct gyre_addr *client,
+struct target *balance_pick(struct proxy *proxy, const struct gyre_conn *client,
 			    const struct target_set *tried)
 {
 	struct candidates candidates;
 
-	list_candidates(proxy, tried, &candidates);
+	list_candidates(proxy, client, tried, &candidates);
 	if (candidates.count == 0)
 		return NULL;
 
 	if (proxy->balance == BALANCE_SOURCE_HASH)
-		return pick_by_source_hash(&candidates, client);
+		return pick_by_source_hash(&candidates, gyre_conn_remote(client));
 	if (proxy->balance == BALANCE_LEAST_CONNECTIONS)
 		keep_least_loaded(&candidates);
 	return pick_by_round_robin(&candidates, proxy->balance != BALANCE_ROUND_ROBIN);
+}
+
+bool balance_can_pick(struct proxy *proxy, const struct gyre_conn *client,
+		      const struct target_set *tried)
+{
+	struct candidates candidates;
+
+	list_candidates(proxy, client, tried, &candidates);
+	return candidates.count > 0;
+}
+
+const char *balance_describe_lack(const struct proxy *proxy, const struct gyre_conn *client)
+{
+	struct gyre_addr group = group_of(proxy, client);
+
+	for (unsigned int i = 0; i < proxy->target_end; i++)
+		if (is_in_group(&proxy->targets[i], &group))
+			return "Every upstream is draining";
+	for (unsigned int i = 0; i < proxy->groups.count; i++)
+		if (addr_equals(&proxy->groups.items[i], &group))
+			return "No name has an address";
+	return "None is listed for the address that it connected to";
 }

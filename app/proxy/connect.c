@@ -13,20 +13,26 @@ int upstream_tls_create(struct proxy *proxy)
 }
 
 int target_connect(const struct proxy *proxy, const struct target *target,
-		   struct gyre_connector *connector, struct gyre_conn **conn)
+		   const struct gyre_conn *client, struct gyre_conn **conn)
 {
 	const char *name = proxy_settings(proxy)->upstream_name;
 	struct gyre_conn *started;
-	int err = gyre_connect(connector, &target->addr, NULL, &started);
+	int err = gyre_connect(client ? proxy->connector : proxy->prober, &target->key.addr, NULL,
+			       &started);
 
 	if (err < 0)
 		return err;
 	if (proxy->upstream_tls)
 		err = gyre_connect_set_tls(started, proxy->upstream_tls,
 					   is_set(name) ? name : target->name);
+	/* Without the header, the upstream would believe one that the client wrote itself. */
+	if (err == 0)
+		err = proxy_protocol_send(proxy, started, client);
 	if (err < 0)
 		gyre_conn_abort(started);
 	else
 		*conn = started;
+	if (err == -EAGAIN)
+		return -ENOBUFS;
 	return err == -EINVAL ? -EPROTO : err;
 }

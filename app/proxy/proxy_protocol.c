@@ -43,7 +43,7 @@ static int send_v1(struct gyre_conn *conn, struct gyre_addr from, struct gyre_ad
 		inet_ntop(family, ip_bytes(&from), from_ip, sizeof(from_ip)),
 		inet_ntop(family, ip_bytes(&to), to_ip, sizeof(to_ip)), from.port, to.port);
 
-	return gyre_conn_send(conn, line, (size_t)len);
+	return gyre_connect_send_preface(conn, line, (size_t)len);
 }
 
 /* Section 2.2. Without a client, the header says that the connection is the proxy's own. */
@@ -64,7 +64,7 @@ static int send_v2(struct gyre_conn *conn, const struct gyre_conn *client)
 		end = mempcpy(end, ports, sizeof(ports));
 		header.addresses_len = htons((uint16_t)(end - header.addresses));
 	}
-	return gyre_conn_send(conn, &header, (size_t)(end - (uint8_t *)&header));
+	return gyre_connect_send_preface(conn, &header, (size_t)(end - (uint8_t *)&header));
 }
 
 int proxy_protocol_send(const struct proxy *proxy, struct gyre_conn *upstream,

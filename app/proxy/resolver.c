@@ -44,6 +44,8 @@ static void apply_answer(struct proxy *proxy, struct name *name, int status,
 	if (status == 0 && memcmp(found, &name->addresses, sizeof(*found)) != 0) {
 		name->addresses = *found;
 		targets_update(proxy);
+		health_reload(proxy);
+		sharing_update(proxy);
 	}
 }
 

@@ -1,12 +1,17 @@
 /* The table of the proxy's settings, and the parsers of those that have several parts. */
 #include "settings.h"
 
+#include "groups.h"
+
 #include <arpa/inet.h>
+#include <limits.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/param.h>
 
 #define MAX_WEIGHT 1000
+#define MIN_STATUS 200
+#define MAX_STATUS 599
 #define HOUR (3600 * GYRE_SEC)
 #define BLANKS " \t"
 #define DIGITS "0123456789"
@@ -24,31 +29,58 @@ static bool is_word(const char *text, size_t len, const char *word)
 	return len == strlen(word) && memcmp(text, word, len) == 0;
 }
 
+static const char *read_weight(const char *text, size_t len, struct upstream *upstream)
+{
+	if (upstream->weight)
+		return "has two weights";
+	upstream->weight = read_number(text, len, MAX_WEIGHT);
+	return upstream->weight ? NULL : "needs a weight from 1 to 1000";
+}
+
+static const char *read_group(const char *text, size_t len, struct upstream *upstream)
+{
+	struct gyre_host host;
+
+	if (!group_is_default(&upstream->group))
+		return "has for= twice; list the upstream once for each";
+	upstream->group.port = read_number(text, len, UINT16_MAX);
+	if (upstream->group.port == 0 && gyre_host_parse(text, len, 0, &host) == 0 && !host.name[0])
+		upstream->group = host.addr;
+	return group_is_default(&upstream->group)
+		       ? "needs the proxy's PORT, IP or IP:PORT after for=, such as for=443"
+		       : NULL;
+}
+
+/* Returns the length of the prefix if the text starts with it, or else 0. */
+static size_t skip_prefix(const char *text, const char *prefix)
+{
+	return strncmp(text, prefix, strlen(prefix)) == 0 ? strlen(prefix) : 0;
+}
+
 /* Reads the words that follow an upstream's port, in any order. */
 static const char *read_options(const char *text, struct upstream *upstream)
 {
-	static const char weight[] = "weight=";
-	const size_t skip = strlen(weight);
+	const char *problem = NULL;
 
-	for (size_t len; *(text += strspn(text, BLANKS)); text += len) {
+	for (size_t len, skip; !problem && *(text += strspn(text, BLANKS)); text += len) {
 		len = strcspn(text, BLANKS);
-		if (is_word(text, len, "backup")) {
+		if (is_word(text, len, "backup"))
 			upstream->role = MAX(upstream->role, ROLE_BACKUP);
-		} else if (is_word(text, len, "drain")) {
+		else if (is_word(text, len, "drain"))
 			upstream->role = ROLE_DRAINING;
-		} else if (strncmp(text, weight, skip) != 0) {
-			return "has something other than weight=N, backup or drain after its port; "
-			       "put commas between upstreams";
-		} else if (upstream->weight) {
-			return "has two weights";
-		} else {
-			upstream->weight = read_number(text + skip, len - skip, MAX_WEIGHT);
-			if (upstream->weight == 0)
-				return "needs a weight from 1 to 1000";
-		}
+		else if (is_word(text, len, "check=tcp"))
+			upstream->has_tcp_checks = true;
+		else if ((skip = skip_prefix(text, "weight=")))
+			problem = read_weight(text + skip, len - skip, upstream);
+		else if ((skip = skip_prefix(text, "for=")))
+			problem = read_group(text + skip, len - skip, upstream);
+		else
+			problem =
+				"has something other than weight=N, for=PORT, check=tcp, backup or "
+				"drain after its port; put commas between upstreams";
 	}
 	upstream->weight = MAX(upstream->weight, 1);
-	return NULL;
+	return problem;
 }
 
 static bool is_loopback(const struct gyre_addr *addr)
@@ -114,6 +146,57 @@ static const char *check_name(const char *text)
 	return NULL;
 }
 
+static const char *check_health_path(const char *text)
+{
+	if (is_set(text) && text[0] != '/')
+		return "is not a path, such as /healthz";
+	for (const unsigned char *c = (const unsigned char *)text; *c; c++)
+		if (*c <= ' ' || *c > '~')
+			return "has a space or a byte that is not ASCII; write that as in %20";
+	return strlen(text) > MAX_HEALTH_PATH_BYTES ? "has more than 1024 bytes" : NULL;
+}
+
+static const char *check_health_host(const char *text)
+{
+	struct gyre_host host;
+
+	if (is_set(text) && (strlen(text) >= GYRE_HOST_NAME_SIZE ||
+			     gyre_host_parse(text, strlen(text), 0, &host) < 0))
+		return "is not HOST or HOST:PORT of up to 254 bytes, such as web.example";
+	return NULL;
+}
+
+/* Reads "200" or "200-399". A number that is no status becomes 0. */
+static void read_statuses(const char *text, unsigned int *low, unsigned int *high)
+{
+	size_t len = strcspn(text, "-");
+
+	*low = read_number(text, len, MAX_STATUS);
+	*high = text[len] ? read_number(text + len + 1, strlen(text + len + 1), MAX_STATUS) : *low;
+}
+
+static const char *check_statuses(const char *text)
+{
+	unsigned int low, high;
+
+	read_statuses(text, &low, &high);
+	if (low < MIN_STATUS || high < low)
+		return "is not a status from 200 to 599, or a range such as 200-399";
+	return NULL;
+}
+
+bool settings_accept_status(const struct settings *settings, unsigned int status)
+{
+	unsigned int low, high;
+
+	for (size_t i = 0; i < settings->health_statuses.count; i++) {
+		read_statuses(settings->health_statuses.items[i], &low, &high);
+		if (status >= low && status <= high)
+			return true;
+	}
+	return false;
+}
+
 /* A key that was given in place of its path would be printed by --check and in errors. */
 static const char *check_path(const char *text)
 {
@@ -145,9 +228,6 @@ static const char *check_tls(const struct settings *settings)
 	     is_set(settings->upstream_cert)))
 		return "proxy.upstream_ca, upstream_name and upstream_cert need --upstream-tls "
 		       "(or upstream_tls = yes under [proxy])";
-	if (settings->upstream_tls && settings->proxy_protocol != PROXY_PROTOCOL_OFF)
-		return "proxy.proxy_protocol can't be used with proxy.upstream_tls, because the "
-		       "proxy can't send the header before the TLS handshake; turn one of them off";
 	return settings->upstream_tls ? gyre_tls_client_check(&opts) : NULL;
 }
 
@@ -160,6 +240,12 @@ const char *settings_check(const void *arg)
 		       "198.18.0.1:8080";
 	if (settings->health_interval_us > 0 && settings->health_interval_us < 10 * GYRE_MS)
 		return "proxy.health_interval is below 10ms; raise it, or set 0 for no checks";
+	if (settings->health_statuses.count == 0)
+		return "proxy.health_status is empty; give statuses such as 200-399";
+	if (is_set(settings->health_host) && !is_set(settings->health_path))
+		return "proxy.health_host needs --health-path (or health_path under [proxy])";
+	if (is_set(settings->connection_log) && strlen(settings->connection_log) >= PATH_MAX)
+		return "proxy.connection_log is too long";
 	return check_tls(settings);
 }
 
@@ -184,9 +270,10 @@ static const char *const proxy_protocol_choices[] = {
 #define RELOADABLE(...) FIXED(__VA_ARGS__, .options = GYRE_SETTING_RELOADABLE)
 
 const struct gyre_setting setting_table[] = {
-	RELOADABLE("upstream", LIST, upstreams, .flag = "upstream", .max = MAX_UPSTREAMS,
-		   .check = check_upstream,
-		   .help = "a server: HOST:PORT [weight=N] [backup] [drain]"),
+	RELOADABLE(
+		"upstream", LIST, upstreams, .flag = "upstream", .max = MAX_UPSTREAMS,
+		.check = check_upstream,
+		.help = "a server: HOST:PORT [weight=N] [for=PORT] [check=tcp] [backup] [drain]"),
 	FIXED("listen", LIST, listen, .flag = "listen", .max = MAX_LISTENERS, .check = check_listen,
 	      .help = "an address to take clients on, if not all: IP[:PORT] [plain]"),
 	RELOADABLE("balance", CHOICE, balance, .flag = "balance", .choices = balance_choices,
@@ -203,9 +290,19 @@ const struct gyre_setting setting_table[] = {
 	RELOADABLE("health_interval", DURATION, health_interval_us, .flag = "health-interval",
 		   .default_value = "2s", .max = HOUR, .help = "between health checks; 0 for none"),
 	RELOADABLE("health_fall", COUNT, health_fall, .default_value = "2", .min = 1, .max = 100,
-		   .help = "failed connects in a row that take an upstream out"),
+		   .help = "failures in a row that take an upstream out"),
 	RELOADABLE("health_rise", COUNT, health_rise, .default_value = "2", .min = 1, .max = 100,
-		   .help = "good connects in a row that bring it back"),
+		   .help = "successes in a row that bring it back"),
+	RELOADABLE("health_path", TEXT, health_path, .flag = "health-path",
+		   .check = check_health_path, .help = "check with an HTTP GET of this path"),
+	RELOADABLE("health_host", TEXT, health_host, .check = check_health_host,
+		   .help = "that request's Host, if not the upstream's own"),
+	RELOADABLE("health_status", LIST, health_statuses, .default_value = "200-399",
+		   .check = check_statuses, .help = "the statuses that pass, such as 200, 300-399"),
+	RELOADABLE("health_timeout", DURATION, health_timeout_us, .default_value = "5s",
+		   .min = 10 * GYRE_MS, .max = HOUR, .help = "how long to wait for that status"),
+	FIXED("connection_log", TEXT, connection_log, .flag = "connection-log",
+	      .help = "a file that gets a line for each client; - is standard output"),
 	RELOADABLE("resolve_interval", DURATION, resolve_interval_us, .default_value = "30s",
 		   .max = 24 * HOUR, .help = "between lookups of a name; 0 for none but on reload"),
 	FIXED("proxy_protocol", CHOICE, proxy_protocol, .flag = "proxy-protocol",

@@ -4,8 +4,11 @@
 
 #include <gyre/gyre.h>
 
+#include <string.h>
+
 #define MAX_UPSTREAMS 256
 #define MAX_LISTENERS 16
+#define MAX_HEALTH_PATH_BYTES 1024
 
 enum balance {
 	BALANCE_WEIGHTED,
@@ -26,7 +29,11 @@ struct settings {
 	uint64_t connect_timeout_us, busy_timeout_us, idle_timeout_us;
 	uint64_t retries;
 	uint64_t health_interval_us, health_fall, health_rise;
+	const char *health_path, *health_host;
+	struct gyre_setting_list health_statuses;
+	uint64_t health_timeout_us;
 	uint64_t resolve_interval_us;
+	const char *connection_log;
 	unsigned int proxy_protocol; /* enum proxy_protocol */
 	bool upstream_tls;
 	const char *upstream_ca, *upstream_name, *upstream_cert, *upstream_key;
@@ -41,8 +48,10 @@ enum role {
 
 struct upstream {
 	struct gyre_host host;
+	struct gyre_addr group; /* the value of for=; see groups.h */
 	unsigned int weight;
 	enum role role;
+	bool has_tcp_checks; /* it is not checked with HTTP */
 };
 
 struct listen_item {
@@ -50,8 +59,13 @@ struct listen_item {
 	bool is_plain;
 };
 
-#define SETTING_COUNT 17
+#define SETTING_COUNT 22
 extern const struct gyre_setting setting_table[SETTING_COUNT];
+
+static inline bool addr_equals(const struct gyre_addr *a, const struct gyre_addr *b)
+{
+	return memcmp(a, b, sizeof(*a)) == 0;
+}
 
 static inline bool is_set(const char *text)
 {
@@ -63,6 +77,9 @@ struct gyre_tls_opts settings_upstream_tls(const struct settings *settings,
 					   struct gyre_tls_cert *cert);
 
 const char *settings_check(const void *settings);
+
+/* Returns whether proxy.health_status has this status. */
+bool settings_accept_status(const struct settings *settings, unsigned int status);
 
 /* These return NULL, or else a message that says what is wrong. They do not use the heap. */
 const char *upstream_parse(const char *text, struct upstream *upstream);

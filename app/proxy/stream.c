@@ -15,17 +15,18 @@
 #define FIRST_WINDOW_BYTES (16 << 10)
 
 /*
- * The state of the client's connection. The upstream connection's state points to it while both
- * connections exist.
+ * The state of the client's connection points to this. So does the upstream connection's, while
+ * both connections exist.
  */
 struct stream {
 	struct gyre_conn *client, *upstream;
 	struct target *target; /* valid only while its id equals target_id */
 	uint64_t target_id;
 	bool is_open;
+	struct stream_summary summary;
 
 	/* These fields are used only until an upstream has accepted. */
-	uint64_t arrived_us, connect_began_us;
+	uint64_t connect_began_us;
 	unsigned int attempts; /* not counting those that found the target busy */
 	int last_failure;
 	struct target_set tried;
@@ -45,12 +46,17 @@ static struct target *target_of(const struct stream *stream)
 	return stream->target->id == stream->target_id ? stream->target : NULL;
 }
 
+static void count(const struct stream *stream, enum count kind, int64_t amount)
+{
+	if (target_of(stream))
+		counts_add(stream->target->counts, kind, amount);
+}
+
 static void detach_upstream(struct stream *stream)
 {
 	struct target *target = target_of(stream);
 
-	if (target)
-		target->streams--;
+	count(stream, COUNT_STREAMS, -1);
 	if (target && target->role == ROLE_DRAINING)
 		gyre_metric_add(proxy_of(stream)->metrics.draining_streams, -1);
 	gyre_conn_set_state(stream->upstream, NULL);
@@ -61,8 +67,7 @@ static const char *describe_refusal(const struct stream *stream)
 {
 	if (stream->last_failure)
 		return health_describe(stream->last_failure);
-	return proxy_of(stream)->target_end ? "Every upstream is draining"
-					    : "No name has an address";
+	return balance_describe_lack(proxy_of(stream), stream->client);
 }
 
 static void refuse_client(struct stream *stream)
@@ -73,6 +78,7 @@ static void refuse_client(struct stream *stream)
 	gyre_metric_add(proxy_of(stream)->metrics.refused, 1);
 	gyre_log(GYRE_LOG_WARNING, "no upstream for %s: %s", gyre_addr_format(&client, text),
 		 describe_refusal(stream));
+	stream->summary.outcome = "no_upstream";
 	gyre_conn_abort(stream->client);
 }
 
@@ -122,40 +128,46 @@ static void record_connect_failure(struct stream *stream, int status)
 
 	stream->last_failure = status;
 	gyre_metric_add(proxy->metrics.connect_failures, 1);
+	count(stream, COUNT_CONNECT_FAILURES, 1);
 	if (target_of(stream))
-		health_record(proxy, stream->target, status, stream->connect_began_us);
+		health_record_connect(proxy, stream->target, status, stream->connect_began_us);
 }
 
-static struct target *pick_target(struct proxy *proxy, struct stream *stream)
+static const struct target_set *tried_by(const struct proxy *proxy, struct stream *stream)
 {
-	struct gyre_addr client = gyre_conn_remote(stream->client);
-
 	/* A new target may have taken the slot of one that was tried, so the set is cleared. */
 	if (stream->tried_last_id != proxy->last_id) {
 		stream->tried = (struct target_set){0};
 		stream->tried_last_id = proxy->last_id;
 	}
-	return balance_pick(proxy, &client, &stream->tried);
+	return &stream->tried;
+}
+
+static struct target *pick_target(struct proxy *proxy, struct stream *stream)
+{
+	return balance_pick(proxy, stream->client, tried_by(proxy, stream));
 }
 
 static int connect_to(struct proxy *proxy, struct stream *stream, struct target *target)
 {
-	int err = target_connect(proxy, target, proxy->connector, &stream->upstream);
+	int err = target_connect(proxy, target, stream->client, &stream->upstream);
 
 	stream->attempts++;
 	stream->connect_began_us = gyre_worker_now_us(proxy->worker);
 	stream->target = target;
 	stream->target_id = target->id;
+	stream->summary.connects++;
+	count(stream, COUNT_CONNECTS, 1);
 	target_set_add(&stream->tried, target - proxy->targets);
 	if (err < 0) {
 		record_connect_failure(stream, err);
 		return err;
 	}
 	/* A first connect keeps the short timeout, so that a dead target is found out promptly. */
-	if (target->is_slow && stream->last_failure == -ETIMEDOUT)
+	if (target->health->is_slow && stream->last_failure == -ETIMEDOUT)
 		health_allow_slow_connect(proxy, stream->upstream);
 	gyre_conn_set_state(stream->upstream, stream);
-	target->streams++;
+	count(stream, COUNT_STREAMS, 1);
 	return 0;
 }
 
@@ -180,7 +192,7 @@ static void try_next_target(struct stream *stream)
 
 		if (err == 0)
 			return;
-		if (err == -EAGAIN)
+		if (err == -EAGAIN || err == -ENOBUFS)
 			break;
 	}
 	refuse_client(stream);
@@ -194,12 +206,12 @@ static bool may_retry_busy_target(const struct stream *stream, int status)
 {
 	const struct proxy *proxy = proxy_of(stream);
 	const struct target *target = target_of(stream);
-	uint64_t waited_us = gyre_worker_now_us(proxy->worker) - stream->arrived_us;
+	uint64_t waited_us = gyre_worker_now_us(proxy->worker) - stream->summary.arrived_us;
 	uint64_t recent_us = health_recent_us(proxy, stream->connect_began_us);
 
 	return status == -ETIMEDOUT && target && target->role != ROLE_DRAINING &&
 	       waited_us < proxy_settings(proxy)->busy_timeout_us &&
-	       (target->accepted_us > recent_us || target->heard_us > recent_us);
+	       (target->health->accepted_us > recent_us || target->health->heard_us > recent_us);
 }
 
 /*
@@ -211,35 +223,55 @@ static void retry_after_busy_target(struct stream *stream)
 	struct proxy *proxy = proxy_of(stream);
 	struct target *busy = stream->target, *other = NULL;
 	bool stays = proxy->balance == BALANCE_SOURCE_HASH &&
-		     busy->accepted_us > health_recent_us(proxy, stream->connect_began_us);
+		     busy->health->accepted_us > health_recent_us(proxy, stream->connect_began_us);
 
 	if (!stays && stream->attempts <= proxy_settings(proxy)->retries)
 		other = pick_target(proxy, stream);
 	stream->attempts--;
 	target_set_remove(&stream->tried, busy - proxy->targets);
-	if (connect_to(proxy, stream, other && !other->is_down ? other : busy) < 0)
+	if (connect_to(proxy, stream, other && !target_is_down(other) ? other : busy) < 0)
 		try_next_target(stream);
 }
 
-/* Tries again for the clients that wait for a name, after a lookup or a reload. */
+/*
+ * Tries again for the clients that wait for a name, after a lookup or a reload. One that still has
+ * nothing to try keeps its place and its deadline.
+ */
 void streams_wake(struct proxy *proxy)
 {
-	struct stream *stream, *last = TAILQ_LAST(&proxy->waiting, waiting_streams);
+	struct stream *next = TAILQ_FIRST(&proxy->waiting);
+	const struct stream *last = TAILQ_LAST(&proxy->waiting, waiting_streams);
+	bool may_wait = resolver_has_new_names(proxy);
 
-	if (!last || (proxy->target_end == 0 && resolver_has_new_names(proxy)))
-		return;
-	do {
-		stream = TAILQ_FIRST(&proxy->waiting);
+	for (struct stream *stream; (stream = next);) {
+		next = stream == last ? NULL : TAILQ_NEXT(stream, link);
+		if (may_wait && !balance_can_pick(proxy, stream->client, tried_by(proxy, stream)))
+			continue;
 		stop_waiting(stream);
 		try_next_target(stream);
-	} while (stream != last);
+	}
+}
+
+static void count_bytes(struct stream *stream, const struct gyre_conn *to, size_t len)
+{
+	const struct metrics *metrics = &proxy_of(stream)->metrics;
+
+	if (to == stream->client) {
+		gyre_metric_add(metrics->to_client_bytes, (int64_t)len);
+		count(stream, COUNT_BYTES_TO_CLIENT, (int64_t)len);
+		stream->summary.to_client_bytes += len;
+	} else {
+		gyre_metric_add(metrics->to_upstream_bytes, (int64_t)len);
+		count(stream, COUNT_BYTES_TO_UPSTREAM, (int64_t)len);
+		stream->summary.to_upstream_bytes += len;
+	}
 }
 
 /*
  * Sends one piece to the other side, and returns the bytes consumed. If that side has ended, the
  * bytes are dropped; its on_close has already arranged for this side to end.
  */
-static size_t relay(struct gyre_conn *to, const void *data, size_t len, struct gyre_metric *bytes)
+static size_t relay(struct stream *stream, struct gyre_conn *to, const void *data, size_t len)
 {
 	size_t piece = len < MAX_SEND_BYTES ? len : MAX_SEND_BYTES, wanted;
 	int err = to ? gyre_conn_demand(to, &wanted) : -EPIPE;
@@ -250,7 +282,7 @@ static size_t relay(struct gyre_conn *to, const void *data, size_t len, struct g
 	if (err == 0)
 		err = gyre_conn_send(to, data, piece);
 	if (err == 0)
-		gyre_metric_add(bytes, (int64_t)piece);
+		count_bytes(stream, to, piece);
 	return err == -EAGAIN ? 0 : piece;
 }
 
@@ -262,11 +294,12 @@ static void keep_open_on_drain(struct gyre_conn *conn)
 
 static void on_client_open(struct gyre_conn *client)
 {
-	struct stream *stream = gyre_conn_state(client);
 	struct proxy *proxy = gyre_conn_arg(client);
+	struct stream *stream = gyre_slab_get(proxy->streams); /* it has one for every connection */
 
-	stream->client = client;
-	stream->arrived_us = gyre_worker_now_us(proxy->worker);
+	*stream = (struct stream){.client = client};
+	gyre_conn_set_state(client, stream);
+	stream->summary.arrived_us = gyre_worker_now_us(proxy->worker);
 	gyre_metric_add(proxy->metrics.clients, 1);
 	gyre_metric_add(proxy->metrics.streams, 1);
 	gyre_conn_pause(client);
@@ -277,7 +310,7 @@ static size_t on_client_data(struct gyre_conn *client, const void *data, size_t 
 {
 	struct stream *stream = gyre_conn_state(client);
 
-	return relay(stream->upstream, data, len, proxy_of(stream)->metrics.to_upstream_bytes);
+	return relay(stream, stream->upstream, data, len);
 }
 
 /* The tail is always empty, because relay() leaves bytes only while it waits for room. */
@@ -304,11 +337,12 @@ static void on_client_close(struct gyre_conn *client, int status)
 	gyre_metric_add(proxy_of(stream)->metrics.streams, -1);
 	if (stream->waits_until_us)
 		stop_waiting(stream);
-	if (!upstream)
-		return;
-	detach_upstream(stream);
-	if (status < 0 || !stream->is_open)
+	if (upstream)
+		detach_upstream(stream);
+	if (upstream && (status < 0 || !stream->is_open))
 		gyre_conn_close_with_reset(upstream);
+	connection_log_add(proxy_of(stream), client, &stream->summary, status);
+	gyre_slab_put(proxy_of(stream)->streams, stream);
 }
 
 static void on_upstream_open(struct gyre_conn *upstream)
@@ -316,26 +350,18 @@ static void on_upstream_open(struct gyre_conn *upstream)
 	struct stream *stream = gyre_conn_state(upstream);
 
 	stream->is_open = true;
+	stream->summary.upstream = gyre_conn_remote(upstream);
 	if (target_of(stream))
-		health_record(proxy_of(stream), stream->target, 0, stream->connect_began_us);
-
-	/* Without the header, the upstream would believe one that the client wrote itself. */
-	int err = proxy_protocol_send(proxy_of(stream), upstream, stream->client);
-
-	if (err == 0) {
-		gyre_conn_resume(stream->client);
-		return;
-	}
-	stream->last_failure = err == -EAGAIN ? -ENOBUFS : err;
-	refuse_client(stream);
+		health_record_connect(proxy_of(stream), stream->target, 0,
+				      stream->connect_began_us);
+	gyre_conn_resume(stream->client);
 }
 
 static size_t on_upstream_data(struct gyre_conn *upstream, const void *data, size_t len)
 {
 	struct stream *stream = gyre_conn_state(upstream);
-	struct proxy *proxy = gyre_conn_arg(upstream);
 
-	return stream ? relay(stream->client, data, len, proxy->metrics.to_client_bytes) : len;
+	return stream ? relay(stream, stream->client, data, len) : len;
 }
 
 static void on_upstream_progress(struct gyre_conn *upstream)
@@ -343,7 +369,8 @@ static void on_upstream_progress(struct gyre_conn *upstream)
 	struct stream *stream = gyre_conn_state(upstream);
 
 	if (stream && target_of(stream))
-		stream->target->heard_us = gyre_worker_now_us(gyre_conn_worker(upstream));
+		health_note_time(&stream->target->health->heard_us,
+				 gyre_worker_now_us(gyre_conn_worker(upstream)));
 }
 
 static void on_upstream_end(struct gyre_conn *upstream, const void *tail, size_t len)
@@ -366,6 +393,7 @@ static void on_upstream_close(struct gyre_conn *upstream, int status)
 	if (status == 0 || status == -ECANCELED)
 		return; /* the client is already shut down, or the service's stop is ending it */
 	if (stream->is_open) {
+		stream->summary.outcome = "upstream_failed";
 		gyre_conn_close_with_reset(stream->client);
 		return;
 	}
@@ -380,50 +408,29 @@ static struct gyre_conn *upstream_of(struct gyre_conn *client)
 {
 	const struct stream *stream = gyre_conn_state(client);
 
-	return stream->upstream;
+	return stream ? stream->upstream : NULL;
 }
 
 /*
  * Only the client has an idle timeout. idle_partner makes it count the upstream's traffic too.
  * Anybody on the path can silence an upstream, so with TLS that timeout must not look like an end.
  */
-static int listen_on(struct proxy *proxy, const struct gyre_addr *local, const struct gyre_tls *tls)
+static int accept_clients(struct proxy *proxy)
 {
-	bool has_tls = proxy->upstream_tls || gyre_worker_tls(proxy->worker);
+	struct gyre_conn_opts opts = {
+		.size = sizeof(opts),
+		.on_open = on_client_open,
+		.on_data = on_client_data,
+		.on_end = on_client_end,
+		.on_drain = keep_open_on_drain,
+		.on_close = on_client_close,
+		.arg = proxy,
+		.idle_timeout_us = proxy_settings(proxy)->idle_timeout_us,
+		.idle_partner = upstream_of,
+		.resets_when_idle = proxy->upstream_tls || gyre_worker_tls(proxy->worker),
+	};
 
-	return gyre_listen(proxy->worker, local,
-			   GYRE_OPTS(gyre_conn_opts, .on_open = on_client_open,
-				     .on_data = on_client_data, .on_end = on_client_end,
-				     .on_drain = keep_open_on_drain, .on_close = on_client_close,
-				     .arg = proxy, .state_size = sizeof(struct stream),
-				     .idle_timeout_us = proxy_settings(proxy)->idle_timeout_us,
-				     .idle_partner = upstream_of, .resets_when_idle = has_tls,
-				     .tls = tls),
-			   NULL);
-}
-
-/* The library applies tls.cert only to the service's port, and would leave any other one plain. */
-static const struct gyre_tls *tls_of(const struct proxy *proxy, const struct listen_item *item)
-{
-	if (item->is_plain)
-		return GYRE_TLS_OFF;
-	return item->addr.port ? gyre_worker_tls(proxy->worker) : NULL;
-}
-
-static int listen_on_all(struct proxy *proxy)
-{
-	const struct gyre_setting_list *listen = &proxy_settings(proxy)->listen;
-	int err = listen->count == 0 ? listen_on(proxy, NULL, NULL) : 0;
-	struct listen_item item;
-
-	for (size_t i = 0; err == 0 && i < listen->count; i++) {
-		listen_parse(listen->items[i], &item);
-		err = listen_on(proxy, &item.addr, tls_of(proxy, &item));
-		if (err == -EADDRNOTAVAIL && gyre_worker_index(proxy->worker) == 0)
-			gyre_log(GYRE_LOG_ERROR, "proxy.listen: %s is not one of our addresses",
-				 listen->items[i]);
-	}
-	return err;
+	return listeners_start(proxy, &opts);
 }
 
 int streams_start(struct proxy *proxy)
@@ -442,7 +449,8 @@ int streams_start(struct proxy *proxy)
 	if (err == 0)
 		err = gyre_timer_every(proxy->worker, GYRE_TIMER_MAX_US, refuse_overdue, NULL,
 				       &proxy->wait_timer);
-	if (err < 0)
-		return err;
-	return listen_on_all(proxy);
+	if (err == 0)
+		err = gyre_slab_create_per_conn(proxy->worker, sizeof(struct stream),
+						&proxy->streams);
+	return err < 0 ? err : accept_clients(proxy);
 }

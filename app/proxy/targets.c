@@ -9,19 +9,19 @@ struct desired_targets {
 	unsigned int count;
 	bool has_overflowed;
 	struct desired_target {
-		struct gyre_addr addr;
+		struct target_key key;
 		const char *name; /* of the first upstream that has the address */
 		uint32_t weight;
 		enum role role;
-		bool is_in_table;
+		bool has_tcp_checks, is_in_table;
 	} items[MAX_TARGETS];
 };
 
 static struct desired_target *find_desired(struct desired_targets *desired,
-					   const struct gyre_addr *addr)
+					   const struct target_key *key)
 {
 	for (unsigned int i = 0; i < desired->count; i++)
-		if (memcmp(&desired->items[i].addr, addr, sizeof(*addr)) == 0)
+		if (memcmp(&desired->items[i].key, key, sizeof(*key)) == 0)
 			return &desired->items[i];
 	return NULL;
 }
@@ -31,14 +31,17 @@ static void add_desired(struct desired_targets *desired, struct gyre_addr addr, 
 {
 	addr.port = upstream->host.addr.port;
 
-	struct desired_target *wanted = find_desired(desired, &addr);
+	struct target_key key = {addr, upstream->group};
+	struct desired_target *wanted = find_desired(desired, &key);
 
 	if (wanted) {
 		wanted->weight += upstream->weight;
 		wanted->role = MAX(wanted->role, upstream->role);
+		wanted->has_tcp_checks |= upstream->has_tcp_checks;
 	} else if (desired->count < MAX_TARGETS) {
 		desired->items[desired->count++] = (struct desired_target){
-			addr, name, upstream->weight, upstream->role, false};
+			key,  name, upstream->weight, upstream->role, upstream->has_tcp_checks,
+			false};
 	} else {
 		desired->has_overflowed = true;
 	}
@@ -78,7 +81,7 @@ static bool keep_or_remove(struct proxy *proxy, struct desired_targets *desired)
 		if (!target->id)
 			continue;
 
-		struct desired_target *wanted = find_desired(desired, &target->addr);
+		struct desired_target *wanted = find_desired(desired, &target->key);
 
 		has_changed |=
 			!wanted || wanted->weight != target->weight || wanted->role != target->role;
@@ -86,9 +89,11 @@ static bool keep_or_remove(struct proxy *proxy, struct desired_targets *desired)
 			target->name = wanted->name;
 			target->weight = wanted->weight;
 			target->role = wanted->role;
+			target->has_tcp_checks = wanted->has_tcp_checks;
 			wanted->is_in_table = true;
 		} else {
-			health_cancel_probe(target);
+			probe_cancel(target);
+			target->counts->of[COUNT_STREAMS] = 0; /* its record may outlive it */
 			*target = (struct target){0};
 		}
 	}
@@ -106,10 +111,13 @@ static bool add_new(struct proxy *proxy, const struct desired_targets *desired)
 			continue;
 		while (slot->id)
 			slot++;
-		*slot = (struct target){.addr = wanted->addr,
+		*slot = (struct target){.key = wanted->key,
 					.name = wanted->name,
 					.weight = wanted->weight,
 					.role = wanted->role,
+					.has_tcp_checks = wanted->has_tcp_checks,
+					.health = &slot->own_health,
+					.counts = &slot->own_counts,
 					.id = ++proxy->last_id};
 		has_changed = true;
 	}
@@ -138,5 +146,4 @@ void targets_update(struct proxy *proxy)
 		if (has_changed)
 			proxy->targets[i].credit = 0;
 	}
-	metrics_count_targets(proxy);
 }

@@ -60,10 +60,10 @@ class Proxy:
 
     def __init__(self, serve: Callable[..., Service], file: Path, workers: int,
                  upstreams: Sequence[str], keys: Optional[Mapping[str, object]] = None,
-                 **options: Any) -> None:
+                 flags: Sequence[object] = (), **options: Any) -> None:
         self.file, self.workers = file, workers
         self.write(upstreams, **(keys or {}))
-        self.server = serve("gyre-proxy", "--config", file, "--workers", workers, port=80,
+        self.server = serve("gyre-proxy", "--config", file, "--workers", workers, *flags, port=80,
                             settings={**LITTLE_MEMORY, **metrics.LISTEN, "log.rate": 0,
                                       **options.pop("settings", {})}, **options)
 

@@ -141,8 +141,9 @@ def test_two_workers_with_mail_and_strays_use_no_heap(watch):
 def test_the_proxy_with_retries_checks_and_reloads_uses_no_heap(watch, start_upstream):
     start_upstream("a")
     watched = watch("gyre-proxy", "--upstream", f"{at('a')},{at('x')}", "--health-interval", "10ms",
-                    "--balance", "source-hash", "--connect-timeout", CONNECT_TIMEOUT, port=80,
-                    settings=LITTLE_MEMORY)
+                    "--balance", "source-hash", "--connect-timeout", CONNECT_TIMEOUT,
+                    "--health-path", "/", "--connection-log", "/dev/null", port=80,
+                    settings={**LITTLE_MEMORY, "memory.application": "16MiB"})
     for _ in range(10):
         with watched.server.connect() as sock:
             assert letter_of(sock) == "a"

@@ -5,8 +5,8 @@ from contextlib import closing
 
 import pytest
 
-from support import links, nginx
-from support.commands import run
+from support import links, nginx, tls
+from support.commands import curl, run
 from support.process import Process
 from support.proxy import Proxy, at
 from support.streams import read_to_end
@@ -98,7 +98,14 @@ def test_a_health_check_says_that_it_comes_from_the_proxy(serve, tmp_path, liste
         "v2": V2_SIGNATURE + b"\x20\0\0\0"}[version]
 
 
-def test_the_header_is_refused_together_with_tls_towards_upstreams(build):
-    result = run(build.find("gyre-proxy"), "--check", "--upstream", at("a"),
-                 "--proxy-protocol", "v2", "--set", "proxy.upstream_tls=yes", status=2)
-    assert "can't send the header before the TLS handshake" in result.stderr
+@each_version
+def test_the_header_comes_before_the_handshake_of_tls(serve, tmp_path, version):
+    ca = tls.Authority(tmp_path)
+    own = ca.server(links.LINUX_IP)
+    server = NGINX.replace("proxy_protocol;", f"proxy_protocol ssl; ssl_certificate {own.cert};"
+                           f"ssl_certificate_key {own.key};")
+    with nginx.running(tmp_path, server, ord("n")):
+        proxy = Proxy(serve, tmp_path / "proxy.conf", 1, [at("n")],
+                      {"proxy_protocol": version, "upstream_tls": "yes", "upstream_ca": ca.cert})
+        *seen, port = curl("-w", " %{local_port}", proxy.server.url()).split()
+    assert seen == [links.LINUX_IP, port, links.GYRE_IP, "80"]
