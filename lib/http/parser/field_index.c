@@ -1,9 +1,15 @@
 /* Looks up a request's headers. The head has been accepted, so every line is known to be valid. */
 #include "http/parser/request_head.h"
 
-static const char *find_line_end(const struct http_head *head, const char *bytes, const char *line)
+static const char *find_next_line(const struct http_head *head, const char *bytes, const char *line)
 {
-	return memchr(line, '\r', bytes + head->len - line);
+	return (const char *)memchr(line, '\n', bytes + head->len - line) + 1;
+}
+
+/* The empty line starts with CR or LF, and a header with a visible character. */
+static inline bool is_header(const char *line)
+{
+	return *line > '\r';
 }
 
 /* Adds the lines that the scanner did not see, until the head ends or the index is full. */
@@ -12,12 +18,12 @@ complete_index(const struct http_head *head, const char *bytes, struct http_fiel
 {
 	if (index->count == 0)
 		index->lines[0].offset = head->fields;
-	while (index->count < HTTP_INDEX_MAX && bytes[index->lines[index->count].offset] != '\r') {
+	while (index->count < HTTP_INDEX_MAX &&
+	       is_header(bytes + index->lines[index->count].offset)) {
 		const char *line = bytes + index->lines[index->count].offset;
 
 		index->lines[index->count++].name_len = http_skip(line, HTTP_TOKEN) - line;
-		index->lines[index->count].offset =
-			find_line_end(head, bytes, line) + HTTP_CRLF_LEN - bytes;
+		index->lines[index->count].offset = find_next_line(head, bytes, line) - bytes;
 	}
 }
 
@@ -26,7 +32,7 @@ bool http_head_next_field(const struct http_head *head, const char *bytes,
 			  struct http_field_index *index, size_t *cursor,
 			  struct gyre_http_text *name, struct gyre_http_text *value)
 {
-	const char *line, *end;
+	const char *line, *next;
 
 	if (*cursor >= index->count)
 		complete_index(head, bytes, index);
@@ -36,11 +42,11 @@ bool http_head_next_field(const struct http_head *head, const char *bytes,
 		return true;
 	}
 	line = bytes + index->lines[index->count].offset + (*cursor - index->count);
-	if (*line == '\r')
+	if (!is_header(line))
 		return false;
-	end = find_line_end(head, bytes, line);
-	*cursor += end + HTTP_CRLF_LEN - line;
-	return http_field_split(line, end, name, value);
+	next = find_next_line(head, bytes, line);
+	*cursor += next - line;
+	return http_field_split(line, http_end_of_line(next), name, value);
 }
 
 /*
@@ -90,7 +96,7 @@ struct gyre_http_text http_head_find_field(const struct http_head *head, const c
 	uint32_t len = strlen(name);
 	size_t count;
 
-	if (index->count == 0 || bytes[index->lines[index->count].offset] != '\r')
+	if (index->count == 0 || is_header(bytes + index->lines[index->count].offset))
 		complete_index(head, bytes, index);
 	count = index->count;
 

@@ -44,7 +44,7 @@ static inline struct gyre_http_text http_indexed_value(const struct http_field_i
 	struct gyre_http_text name = http_indexed_name(index, bytes, number);
 
 	return http_trim(name.data + name.len + 1,
-			 bytes + index->lines[number + 1].offset - HTTP_CRLF_LEN);
+			 http_end_of_line(bytes + index->lines[number + 1].offset));
 }
 
 #endif

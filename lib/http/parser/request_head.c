@@ -92,8 +92,19 @@ static enum http_head_result refuse(struct http_head *head, unsigned int status)
 }
 
 /*
- * Takes the next line if it ends within limit, and points *end at its CR. too_long is the status
- * for a line that passes the limit. Returns HTTP_HEAD_COMPLETE if the line is whole.
+ * RFC 9112 2.2 lets a bare LF end a line. Scripts end every line so, or only the empty one, as echo
+ * does. But after a request line with CRLF, a proxy may have taken a header's bare LF for part of
+ * its value, and so have missed the header that follows. That is refused.
+ */
+static bool may_end_in_bare_lf(const struct http_head *head, const char *bytes, bool is_empty)
+{
+	return is_empty || head->fields == 0 ||
+	       !http_line_ends_in_crlf(bytes, bytes + head->fields - 1);
+}
+
+/*
+ * Takes the next line if it ends within limit, and points *end at its CRLF or LF. too_long is the
+ * status for a line that passes the limit. Returns HTTP_HEAD_COMPLETE if the line is whole.
  */
 static inline enum http_head_result take_line(struct http_head *head, const char *bytes, size_t len,
 					      size_t limit, unsigned int too_long, const char **end)
@@ -105,14 +116,14 @@ static inline enum http_head_result take_line(struct http_head *head, const char
 	if (!line_feed)
 		return len < limit ? HTTP_HEAD_PARTIAL : refuse(head, too_long);
 	head->len = head->searched;
-
-	/*
-	 * RFC 9112 2.2 would let us accept a bare LF. But a proxy that reads it differently from us
-	 * could then be used to smuggle a request.
-	 */
-	if (!http_line_ends_in_crlf(line, line_feed))
+	*end = line_feed - http_line_ends_in_crlf(line, line_feed);
+	if (*end != line_feed)
+		return HTTP_HEAD_COMPLETE;
+	if (!may_end_in_bare_lf(head, bytes, line == line_feed))
 		return refuse(head, HTTP_BAD_REQUEST);
-	*end = line_feed - 1;
+
+	/* Even if a proxy has read this head differently, no request can be smuggled behind it. */
+	head->framing.flags |= HTTP_ASKS_CLOSE;
 	return HTTP_HEAD_COMPLETE;
 }
 

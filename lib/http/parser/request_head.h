@@ -75,7 +75,7 @@ static inline struct gyre_http_text http_span_text(const char *bytes, struct htt
 	return (struct gyre_http_text){span.offset ? bytes + span.offset : NULL, span.len};
 }
 
-/* Parses the first line, whose CR is at end. Returns 0, or the status that refuses the line. */
+/* Parses the first line, whose CR or LF is at end. Returns 0, or the status that refuses it. */
 unsigned int http_parse_request_line(struct http_head *head, const char *line, const char *end);
 
 #endif

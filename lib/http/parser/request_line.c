@@ -4,6 +4,16 @@
 /* The version with the space before it. */
 #define SUFFIX_LEN (1 + HTTP_VERSION_LEN)
 
+/* RFC 9112 3 lets several spaces stand for one. A tab is refused, as it is by nginx. */
+static struct gyre_http_text without_spaces(const char *start, const char *end)
+{
+	while (start < end && *start == ' ')
+		start++;
+	while (start < end && end[-1] == ' ')
+		end--;
+	return http_text(start, end);
+}
+
 /*
  * Parses the start of an absolute target (RFC 9112 3.2.2). Returns where its path starts, or NULL.
  */
@@ -27,7 +37,7 @@ static const char *parse_scheme_and_host(struct http_head *head, const char *lin
 	return at;
 }
 
-/* end points at the space before the version. That space stops every http_skip() here. */
+/* end points at the space after the target. That space stops every http_skip() here. */
 static unsigned int parse_target(struct http_head *head, const char *line, const char *at,
 				 const char *end)
 {
@@ -52,20 +62,21 @@ static unsigned int parse_target(struct http_head *head, const char *line, const
 unsigned int http_parse_request_line(struct http_head *head, const char *line, const char *end)
 {
 	struct gyre_http_text method = http_text(line, http_skip(line, HTTP_TOKEN));
-	const char *start = line + method.len + 1;
-	struct gyre_http_text target;
+	struct gyre_http_text rest = without_spaces(line + method.len, end), target;
+	const char *suffix;
 	unsigned int error_status;
 
-	if (method.len == 0 || line[method.len] != ' ' || (size_t)(end - start) <= SUFFIX_LEN)
+	if (method.len == 0 || line[method.len] != ' ' || rest.len <= SUFFIX_LEN)
 		return HTTP_BAD_REQUEST;
 	head->method_len = method.len;
 	if (gyre_http_text_is(method, "HEAD"))
 		head->flags |= HTTP_IS_HEAD;
 
-	target = http_text(start, end - SUFFIX_LEN);
-	if (start[target.len] != ' ')
+	suffix = rest.data + rest.len - SUFFIX_LEN;
+	target = without_spaces(rest.data, suffix);
+	if (*suffix != ' ')
 		return HTTP_BAD_REQUEST;
-	error_status = http_version_parse(&head->framing, end - HTTP_VERSION_LEN);
+	error_status = http_version_parse(&head->framing, suffix + 1);
 	if (error_status)
 		return error_status;
 
@@ -78,5 +89,5 @@ unsigned int http_parse_request_line(struct http_head *head, const char *line, c
 		head->path = http_span(line, target);
 		return 0;
 	}
-	return parse_target(head, line, start, start + target.len);
+	return parse_target(head, line, target.data, target.data + target.len);
 }

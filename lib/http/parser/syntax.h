@@ -175,6 +175,12 @@ static inline struct gyre_http_text http_string(const char *string)
 	return (struct gyre_http_text){string, strlen(string)};
 }
 
+/* Returns where the CRLF or the bare LF starts that ends a line. The line must not be empty. */
+static inline const char *http_end_of_line(const char *next_line)
+{
+	return next_line[-HTTP_CRLF_LEN] == '\r' ? next_line - HTTP_CRLF_LEN : next_line - 1;
+}
+
 static inline struct gyre_http_text http_trim(const char *start, const char *end)
 {
 	while (start < end && http_is_space(*start))

@@ -19,7 +19,7 @@ static struct gyre_http_text http1_head_part(const struct gyre_http_request *req
 	const char *bytes = http1_head_bytes(request);
 
 	if (part == HTTP_PART_REQUEST_LINE)
-		return (struct gyre_http_text){bytes, head->fields - HTTP_CRLF_LEN};
+		return http_text(bytes, http_end_of_line(bytes + head->fields));
 	return http_span_text(bytes, part == HTTP_PART_QUERY ? head->query : head->host);
 }
 

@@ -108,12 +108,23 @@ TEST(a_malformed_request_line_gets_400)
 	refuses(400, "GET /\r\n");
 	refuses(400, " / HTTP/1.1\r\n");
 	refuses(400, "GET  HTTP/1.1\r\n");
-	refuses(400, "GET  / HTTP/1.1\r\n");
+	refuses(400, "GET              \r\n");
+	refuses(400, "GET \t/ HTTP/1.1\r\n");
 	refuses(400, "GET\t/ HTTP/1.1\r\n");
 	refuses(400, "G(T / HTTP/1.1\r\n");
-	refuses(400, "GET / HTTP/1.1 \r\n");
+	refuses(400, "GET / HTTP/1.1\t\r\n");
 	refuses(400, "GET / http/1.1\r\n");
 	refuses(400, "GET / HTTP/1.10\r\n");
+}
+
+TEST(several_spaces_may_stand_for_one_in_the_request_line)
+{
+	accepts(WITH_LINE("GET   /a?b  HTTP/1.1  "));
+	assert_int_equal(head.method_len, 3);
+	assert_text(part(head.path), "/a");
+	assert_text(part(head.query), "b");
+	refuses(400, "GET  /a  b  HTTP/1.1\r\n");
+	refuses(400, "GET /a HTTP/1.0 HTTP/1.1\r\n");
 }
 
 TEST(a_malformed_target_gets_400)
@@ -147,14 +158,34 @@ TEST(an_empty_line_before_a_request_is_skipped)
 {
 	assert_int_equal(parse_bytes("\r\nGET", 5), HTTP_HEAD_BLANK);
 	assert_int_equal(head.len, 2);
+	assert_int_equal(parse_bytes("\nGET", 4), HTTP_HEAD_BLANK);
+	assert_int_equal(head.len, 1);
 }
 
-TEST(a_line_must_end_in_crlf)
+TEST(a_head_with_bare_line_feeds_is_the_last_on_its_connection)
 {
-	refuses(400, "\n");
-	refuses(400, "GET / HTTP/1.1\n");
+	static const char *const heads[] = {"GET /a HTTP/1.1\nHost: a\nA:\nB: b \n\n",
+					    "GET /a HTTP/1.1\nHost: a\r\nA:\nB: b\r\n\r\n",
+					    "GET /a HTTP/1.1\r\nHost: a\r\nA:\r\nB: b\r\n\n",
+					    "GET /a HTTP/1.0\nConnection: keep-alive\nA:\nB:b\n\n"};
+
+	for (size_t i = 0; i < sizeof(heads) / sizeof(heads[0]); i++) {
+		accepts(heads[i]);
+		assert_int_equal(head.len, strlen(heads[i]));
+		assert_text(part(head.path), "/a");
+		assert_text(http_head_find_field(&head, input, &fields, "a", 0), "");
+		assert_text(http_head_find_field(&head, input, &fields, "b", 0), "b");
+		assert_null(http_head_find_field(&head, input, &fields, "c", 0).data);
+		assert_false(http_framing_persists(&head.framing));
+	}
+}
+
+TEST(a_bare_line_feed_cannot_hide_a_header_inside_another)
+{
 	refuses(400, GET "Host: a\n");
-	refuses(400, GET "Host: a\r\n\n");
+	refuses(400, POST "Name: a\nTransfer-Encoding: chunked\r\n\r\n");
+	refuses(400, "GET / HTTP/1.1\nName: a\rb\n");
+	refuses(400, "GET / HTTP/1.1\nName: a\r\r\n");
 }
 
 TEST(a_malformed_field_gets_400)
