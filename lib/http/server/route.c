@@ -3,7 +3,7 @@
 #include "http/parser/status.h"
 #include "http/parser/syntax.h"
 
-#include <stdio.h>
+#include <gyre/log.h>
 
 static bool match_pattern(const char *pattern, struct gyre_http_text path)
 {
@@ -56,30 +56,52 @@ static inline bool path_matches(const char *pattern, struct probe *probe)
 
 void http_refusal_add(struct http_refusal *refusal, const struct gyre_http_route *route)
 {
-	size_t at;
+	size_t at = 0;
 
-	if (refusal->count < HTTP_ALLOW_ROUTES_MAX)
+	while (at < refusal->count && strcmp(refusal->routes[at]->method, route->method) != 0)
+		at++;
+	if (at == HTTP_ALLOW_ROUTES_MAX) {
+		refusal->lacks_some = true;
+		at--;
+	}
+
+	/* The route takes a new place, or that of a later one, and then moves up to its own. */
+	if (at == refusal->count)
 		refusal->count++;
-	else if (refusal->routes[refusal->count - 1] < route)
+	else if (refusal->routes[at] < route)
 		return;
-	for (at = refusal->count - 1; at > 0 && refusal->routes[at - 1] > route; at--)
+	for (; at > 0 && refusal->routes[at - 1] > route; at--)
 		refusal->routes[at] = refusal->routes[at - 1];
 	refusal->routes[at] = route;
+}
+
+/* Returns false if a method had to be left out. */
+static bool list_methods(const struct http_refusal *refusal, char list[HTTP_ALLOW_SIZE])
+{
+	char *end = list;
+
+	*end = '\0';
+	for (size_t i = 0; i < refusal->count; i++) {
+		const char *method = refusal->routes[i]->method, *comma = i > 0 ? ", " : "";
+
+		method = http_route_is_get(method) ? "GET, HEAD" : method;
+		if (end - list + strlen(comma) + strlen(method) >= HTTP_ALLOW_SIZE)
+			return false;
+		end = stpcpy(stpcpy(end, comma), method);
+	}
+	return !refusal->lacks_some;
 }
 
 /* RFC 9110 15.5.6: a 405 must list the methods that the path does allow. */
 void http_refusal_send(const struct http_refusal *refusal, struct gyre_http_request *request)
 {
-	char methods[HTTP_ALLOW_SIZE] = "";
+	char methods[HTTP_ALLOW_SIZE];
 	struct gyre_http_field allow = {"Allow", methods};
-	size_t len = 0;
 
-	for (size_t i = 0; i < refusal->count && len < sizeof(methods); i++) {
-		const char *method = refusal->routes[i]->method;
-
-		len += snprintf(methods + len, sizeof(methods) - len, "%s%s", len ? ", " : "",
-				http_route_is_get(method) ? "GET, HEAD" : method);
-	}
+	if (!list_methods(refusal, methods))
+		gyre_log(GYRE_LOG_WARNING,
+			 "Allow for %s is incomplete; it holds up to %d methods and %d bytes",
+			 refusal->routes[0]->path, HTTP_ALLOW_ROUTES_MAX, HTTP_ALLOW_SIZE - 1);
 	gyre_http_respond(request, GYRE_OPTS(gyre_http_response, .status = HTTP_METHOD_NOT_ALLOWED,
 					     .headers = &allow, .header_count = 1));
 }

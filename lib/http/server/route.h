@@ -4,14 +4,14 @@
 
 #include "http/server/request.h"
 
-#define HTTP_ALLOW_SIZE 256
+/* These hold every method that IANA has registered. */
+#define HTTP_ALLOW_SIZE 512
+#define HTTP_ALLOW_ROUTES_MAX 64
 
-/* Each method takes two bytes of Allow or more, so later routes than these would not fit. */
-#define HTTP_ALLOW_ROUTES_MAX (HTTP_ALLOW_SIZE / 2)
-
-/* The earliest routes that fit a request's path but not its method, in the order of their table. */
+/* For each method that a request's path does allow, the earliest route, in the table's order. */
 struct http_refusal {
 	size_t count;
+	bool lacks_some; /* there were more methods than this holds */
 	const struct gyre_http_route *routes[HTTP_ALLOW_ROUTES_MAX];
 };
 

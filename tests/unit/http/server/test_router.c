@@ -162,7 +162,7 @@ TEST(a_wrong_method_does_not_make_a_router_look_at_other_paths)
 			"Content-Length: 0\r\n\r\n");
 }
 
-TEST(the_earliest_routes_fill_an_allow_that_cannot_hold_them_all)
+TEST(allow_names_each_method_once_however_many_routes_have_it)
 {
 	static struct gyre_http_route table[300];
 
@@ -170,11 +170,29 @@ TEST(the_earliest_routes_fill_an_allow_that_cannot_hold_them_all)
 	for (size_t i = 0; i < COUNT(table); i++)
 		table[i] = (struct gyre_http_route){i > 0 ? "B" : "A", i > 0 ? "/a" : "/:id",
 						    say_pattern};
+	table[COUNT(table) - 2].method = "A";
+	table[COUNT(table) - 1].method = "C";
 	assert_int_equal(gyre_http_router_create(table, COUNT(table), &router), 0);
 	uses_router = true;
 	client_connect(.on_request = on_request);
 	client_send(GET("/a"));
-	assert_non_null(strstr(client_receive(), "\r\nAllow: A, B, B, "));
+	assert_non_null(strstr(client_receive(), "\r\nAllow: A, B, C\r\n"));
+}
+
+TEST(an_allow_that_cannot_hold_every_method_ends_with_a_whole_one)
+{
+	static struct gyre_http_route table[70];
+	static char methods[COUNT(table)][sizeof("METHOD-00")];
+
+	for (size_t i = 0; i < COUNT(table); i++) {
+		snprintf(methods[i], sizeof(methods[i]), "METHOD-%02zu", i);
+		table[i] = (struct gyre_http_route){methods[i], "/a", say_pattern};
+	}
+	assert_int_equal(gyre_http_router_create(table, COUNT(table), &router), 0);
+	uses_router = true;
+	client_connect(.on_request = on_request);
+	client_send(GET("/a"));
+	assert_non_null(strstr(client_receive(), ", METHOD-44, METHOD-45\r\n"));
 }
 
 TEST(a_router_keeps_its_own_copy_of_the_table)
