@@ -90,16 +90,24 @@ static bool is_link_local(const struct gyre_addr *addr)
 	return IN6_IS_ADDR_LINKLOCAL(&ip);
 }
 
-static void find_sources(struct run *run, const struct gyre_worker *worker)
+static int find_sources(struct run *run, const struct gyre_worker *worker)
 {
 	const struct gyre_addr *target = &run->settings.target;
 	struct gyre_addr addr;
 
-	for (unsigned int i = 0; gyre_worker_address(worker, i, &addr) == 0; i++)
-		if (gyre_addr_is_ipv4(&addr) == gyre_addr_is_ipv4(target) &&
-		    is_link_local(&addr) == is_link_local(target) &&
-		    run->source_count < MAX_SOURCES)
-			run->sources[run->source_count++] = addr;
+	for (unsigned int i = 0; gyre_worker_address(worker, i, &addr) == 0; i++) {
+		if (gyre_addr_is_ipv4(&addr) != gyre_addr_is_ipv4(target) ||
+		    is_link_local(&addr) != is_link_local(target))
+			continue;
+		if (run->source_count == MAX_SOURCES) {
+			gyre_log(GYRE_LOG_ERROR,
+				 "gyre-bench can send from up to %d addresses; give fewer",
+				 MAX_SOURCES);
+			return -E2BIG;
+		}
+		run->sources[run->source_count++] = addr;
+	}
+	return 0;
 }
 
 static int start(struct gyre_worker *worker, void *arg)
@@ -114,9 +122,8 @@ static int start(struct gyre_worker *worker, void *arg)
 		return run->mode->engine->start(worker, run);
 	run->settings = *(const struct run_settings *)gyre_worker_settings(worker);
 	run->worker_count = gyre_worker_count(worker);
-	find_sources(run, worker);
 
-	int err = run->mode->engine->start(worker, run);
+	int err = find_sources(run, worker) ?: run->mode->engine->start(worker, run);
 
 	if (err < 0)
 		return err;

@@ -1,6 +1,7 @@
 /* The cache of names: finding and evicting entries, and deciding how long an answer is used. */
 #include "resolve/resolver.h"
 
+#include <gyre/log.h>
 #include <gyre/slab.h>
 
 #include <sodium/crypto_shorthash.h>
@@ -82,6 +83,11 @@ void name_cache_store(struct resolver *resolver, struct name_entry *entry,
 	entry->status = query->status;
 	entry->checked_us = gyre_worker_now_us(resolver->worker);
 	if (query->status == 0) {
+		if (query->has_more && !entry->has_more)
+			gyre_log(GYRE_LOG_WARNING,
+				 "%s has more than %d addresses; only the lowest %d are used",
+				 entry->name, GYRE_ADDRESSES_MAX, GYRE_ADDRESSES_MAX);
+		entry->has_more = query->has_more;
 		entry->found = query->found;
 		entry->answered_us = entry->checked_us;
 		result = RESOLVER_ANSWERS;

@@ -19,6 +19,7 @@ struct name_query *name_query_claim(const char name[GYRE_HOST_NAME_SIZE], int fa
 		memcpy(query->name, name, sizeof(query->name));
 		query->family = family;
 		query->found = (struct gyre_addresses){0};
+		query->has_more = false;
 		return query;
 	}
 	return NULL;
@@ -43,6 +44,7 @@ void name_query_add(struct name_query *query, struct gyre_addr addr)
 
 	while (at < found->count && (order = memcmp(&found->items[at], &addr, sizeof(addr))) < 0)
 		at++;
+	query->has_more |= order != 0 && found->count == GYRE_ADDRESSES_MAX;
 	if (order == 0 || at == GYRE_ADDRESSES_MAX)
 		return;
 	if (found->count < GYRE_ADDRESSES_MAX)

@@ -17,6 +17,7 @@ struct name_query {
 	char name[GYRE_HOST_NAME_SIZE];
 	int status;
 	struct gyre_addresses found;
+	bool has_more; /* the name has more addresses than found can hold */
 };
 
 /* These are for the worker. name_query_claim() returns NULL if the table is full. */

@@ -41,6 +41,7 @@ struct name_entry {
 	uint64_t checked_us;	    /* when the last query ended */
 	uint64_t answered_us;	    /* when the last query that succeeded ended */
 	int status;		    /* of the last query, or -ENODATA before the first */
+	bool has_more;		    /* its last answer had more addresses than found can hold */
 	struct gyre_addresses found;
 	char name[GYRE_HOST_NAME_SIZE];
 };

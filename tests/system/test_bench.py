@@ -23,6 +23,13 @@ def assert_all_answered(figures):
     assert 0 < quantiles[0] and quantiles == sorted(quantiles)
 
 
+def test_more_source_addresses_than_it_can_use_are_refused(start_bench):
+    bench = start_bench(f"{LINUX_IP}:7", "--device", "back=net_null1", "--address",
+                        "back=198.19.1.1-198.19.2.0/16", device="net_null0")
+    bench.finish(status=1)
+    assert "can send from up to 256 addresses" in bench.log
+
+
 def test_large_echoes_come_back_to_two_workers(on_memif):
     result, echo = on_memif(["gyre-echo"], "--workers", 2, "--connections", 16, "--size", "100k")
     assert_all_answered(result["classes"]["main"])

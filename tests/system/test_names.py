@@ -39,6 +39,13 @@ def ask(client, line):
         return replies.readline().strip()
 
 
+def test_a_name_with_more_addresses_than_are_kept_gets_a_warning(client, dns):
+    addresses = [f"198.18.0.{number}" for number in range(100, 113)]
+    dns.records.update({"full.test": addresses[:12], "over.test": addresses})
+    assert ask(client, "find full.test") == ask(client, "find over.test")
+    client.expect("over.test has more than 12 addresses; only the lowest 12 are used")
+
+
 def test_names_are_cached_and_each_address_is_tried(client, dns):
     dns.records[LONGEST_NAME] = [SECOND_IP]
     assert ask(client, f"find {LONGEST_NAME}.") == SECOND_IP
