@@ -43,6 +43,23 @@ int command_flag(int argc, char **argv, const struct option *flags)
 	return command_flag_or_letter(argc, argv, flags, ":");
 }
 
+/* The last value of a flag wins. Each is copied, since a command may alter optarg. */
+static void warn_of_dropped_value(const struct option *flag)
+{
+	static json_t *values;
+
+	if (!flag->has_arg || (running->list_flag && strcmp(flag->name, running->list_flag) == 0))
+		return;
+	values = values ?: json_object();
+
+	const char *dropped = json_string_value(json_object_get(values, flag->name));
+
+	if (dropped && strcmp(dropped, optarg) != 0)
+		warnx("--%s is given more than once: the last wins, and \"%s\" is dropped",
+		      flag->name, dropped);
+	json_object_set_new(values, flag->name, json_string_nocheck(optarg));
+}
+
 int command_flag_or_letter(int argc, char **argv, const struct option *flags, const char *letters)
 {
 	int flag = getopt_long(argc, argv, letters, flags, NULL);
@@ -53,6 +70,9 @@ int command_flag_or_letter(int argc, char **argv, const struct option *flags, co
 		usage_error("unknown flag -%c", optopt);
 	if (flag == '?')
 		usage_error("unknown flag %s", argv[optind - 1]);
+	for (const struct option *known = flags; known->name; known++)
+		if (known->val == flag)
+			warn_of_dropped_value(known);
 	return flag;
 }
 

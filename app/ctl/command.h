@@ -11,9 +11,10 @@
 
 struct command {
 	const char *name;
-	const char *synopsis; /* what follows the name */
-	const char *summary;  /* one line */
-	const char *help;     /* a line for each flag */
+	const char *synopsis;  /* what follows the name */
+	const char *summary;   /* one line */
+	const char *help;      /* a line for each flag */
+	const char *list_flag; /* the one whose values add up if it is repeated, or NULL */
 
 	/* argv[0] is the command's name. Returns the exit status. */
 	int (*run)(int argc, char **argv);

@@ -2,8 +2,7 @@
 #ifndef GYRE_BASE_ERROR_H
 #define GYRE_BASE_ERROR_H
 
-#include <stdarg.h>
-#include <stdio.h>
+#include "base/format.h"
 
 struct error {
 	char text[512];
@@ -16,7 +15,7 @@ __attribute__((format(printf, 3, 4))) static inline int error_set(struct error *
 	va_list args;
 
 	va_start(args, format);
-	vsnprintf(error->text, sizeof(error->text), format, args);
+	format_message(error->text, sizeof(error->text), format, args);
 	va_end(args);
 	return code;
 }

@@ -118,7 +118,9 @@ struct config {
 	const char *path;     /* of the configuration file, or NULL */
 	bool rereads_secrets; /* a reloadable secret comes from a file */
 	int argc;
-	char **argv; /* a copy, since secrets are erased from the original */
+	char **argv;	       /* a copy, since secrets are erased from the original */
+	const char **warnings; /* the caller prints these: one for each value that was dropped */
+	size_t warning_count;
 	const struct config_key *keys;
 	size_t key_count;
 	struct config_block *blocks; /* the memory that the pointers above lead to */

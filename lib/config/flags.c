@@ -160,6 +160,31 @@ static void hide_secret(char *word, const char *secret)
 	config_hide_argument(word + start);
 }
 
+/*
+ * The last flag wins, so that a script can override another's. But that may be a mistake. dropped
+ * is NULL for a secret.
+ */
+static void warn_of_dropped_value(struct config_loader *loader, const char *name,
+				  const char *dropped)
+{
+	struct config *config = loader->config;
+
+	if (!config->warnings)
+		config->warnings = config_alloc(loader, loader->argc, sizeof(*config->warnings));
+	config->warnings[config->warning_count++] = config_format(
+		loader, "%s is given more than once: the last wins, and %s is dropped", name,
+		dropped ? config_format(loader, "\"%s\"", dropped) : "the earlier secret");
+}
+
+/* --replay, --record and --expect each take one file. */
+static void note_value(struct config_loader *loader, struct config_flag *flag, const char *value)
+{
+	if (flag <= &loader->flags[FLAG_EXPECT] && flag->value && strcmp(flag->value, value) != 0)
+		warn_of_dropped_value(loader, config_format(loader, "--%s", flag->name),
+				      flag->value);
+	flag->value = value;
+}
+
 /* The first pass checks the flags and notes which were given, but sets no key. */
 void config_scan_flags(struct config_loader *loader)
 {
@@ -171,10 +196,22 @@ void config_scan_flags(struct config_loader *loader)
 			config_fail(loader, "given twice; only one file is read");
 		if (argument.flag == file && *argument.value == '\0')
 			config_fail(loader, "needs a value");
-		argument.flag->value = argument.value;
+		note_value(loader, argument.flag, argument.value);
 		if (argument.key && argument.key->file_key)
 			hide_secret(loader->argv[next - 1], argument.value);
 	}
+}
+
+/* Values are compared in their canonical spelling, so that 1s equals 1000ms. */
+static void assign_flag(struct config_key *key, const char *value)
+{
+	bool replaces = key->origin.source == CONFIG_FROM_FLAG && !key->type->is_repeatable;
+	const char *dropped = replaces ? config_format_value(key) : NULL;
+
+	config_assign(key, value);
+	if (dropped && strcmp(dropped, config_format_value(key)) != 0)
+		warn_of_dropped_value(key->loader, key->name,
+				      config_is_secret(key, dropped) ? NULL : dropped);
 }
 
 /* The second pass sets the keys. It follows the file, so that the flags override it. */
@@ -184,7 +221,7 @@ void config_apply_flags(struct config_loader *loader)
 
 	for (int next = 1; next_argument(loader, &next, &argument);)
 		if (argument.key)
-			config_assign(argument.key, argument.value);
+			assign_flag(argument.key, argument.value);
 }
 
 static void print_flag(const struct config_flag *flag, FILE *out)

@@ -1,6 +1,8 @@
 /* Loading and reloading a configuration, and the error handling and memory that a load uses. */
 #include "config/loader.h"
 
+#include "base/format.h"
+
 #include <gyre/opts.h>
 
 #include <stdarg.h>
@@ -66,7 +68,7 @@ void config_stop(struct config_loader *loader, const char *key, const char *form
 	va_list args;
 
 	va_start(args, format);
-	vsnprintf(message, sizeof(message), format, args);
+	format_message(message, sizeof(message), format, args);
 	va_end(args);
 	report(loader->err, &loader->at, key, message);
 	longjmp(*loader->on_failure, 1);

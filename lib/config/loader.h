@@ -205,6 +205,7 @@ void config_read_replay_flags(struct config_loader *loader);
 extern const struct config_type config_secret_path;
 void config_read_secrets(struct config_loader *loader);
 void config_hide_argument(char *secret);
+bool config_is_secret(const struct config_key *key, const char *text);
 
 /*
  * These return a user's text in quotes, or words that stand for it in a message. The first is for a

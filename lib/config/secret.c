@@ -18,9 +18,14 @@
 #define ARG_START_FIELD 46
 #define STAT_BYTES 2048
 
+bool config_is_secret(const struct config_key *key, const char *text)
+{
+	return key->file_key || strstr(text, "PRIVATE KEY-----");
+}
+
 const char *config_show_value(const struct config_key *key, const char *text)
 {
-	if (key->file_key || strstr(text, "PRIVATE KEY-----"))
+	if (config_is_secret(key, text))
 		return "the secret";
 	return config_format(key->loader, QUOTED, text);
 }

@@ -100,6 +100,8 @@ static int run_control_thread(void)
 		perror("gyre: can't start");
 		return EXIT_FAILURE;
 	}
+	for (size_t i = 0; i < config.warning_count; i++)
+		log_say(GYRE_LOG_WARNING, "%s", config.warnings[i]);
 	if (metrics_server_open(&metrics_server, &config.metrics.listen, &dataplane, &events,
 				&error) < 0)
 		log_say(GYRE_LOG_ERROR, "%s", error.text);
@@ -166,8 +168,11 @@ int gyre_main(int argc, char **argv, const struct gyre_service *given)
 	if (outcome == CONFIG_RUN)
 		return run_control_thread();
 	signals_release(&signals);
-	if (outcome == CONFIG_CHECK)
+	if (outcome == CONFIG_CHECK) {
 		report_memory(&config, stdout);
+		for (size_t i = 0; i < config.warning_count; i++)
+			fprintf(stderr, "gyre: %s\n", config.warnings[i]);
+	}
 	config_free(&config);
 	return outcome == CONFIG_INVALID ? EXIT_USAGE : EXIT_SUCCESS;
 }

@@ -1,6 +1,8 @@
 /* Formatting log lines as text or JSON, and queueing them until standard error takes them. */
 #include "observe/log_output.h"
 
+#include "base/format.h"
+
 #include <inttypes.h>
 #include <limits.h>
 #include <poll.h>
@@ -238,7 +240,7 @@ void log_say(enum gyre_log_level level, const char *format, ...)
 	va_list args;
 
 	va_start(args, format);
-	vsnprintf(message, sizeof(message), format, args);
+	format_message(message, sizeof(message), format, args);
 	va_end(args);
 	if (gyre_log_is_enabled(level))
 		queue_own_message(level, message, "");
@@ -250,7 +252,7 @@ void log_announce(const char *format, ...)
 	va_list args;
 
 	va_start(args, format);
-	vsnprintf(message, sizeof(message), format, args);
+	format_message(message, sizeof(message), format, args);
 	va_end(args);
 	queue_own_message(GYRE_LOG_INFO, message, "");
 }

@@ -28,6 +28,8 @@ CPU_NOTE = r"^gyre: .* share \d+ CPU"
 # A test that saturates a service may cause these, if the machine is slow enough.
 WAIT_NOTE = r"^gyre: worker \d+ .* work waiting for "
 CUT_NOTE = r"^gyre: .* cut the drain short"
+# A test's own flags may override those of its fixture.
+OVERRIDE_NOTE = r"^gyre: \S+ is given more than once: "
 DEFECT = r"not returned(?!;)|Sanitizer|runtime error:"
 
 
@@ -45,7 +47,7 @@ class Service(Process):
         self.port = DEFAULT_PORTS.get(program.name, 0) if port is None else port
         self.finished = False
         self._verbose = verbose
-        self._allowed = [READY, CPU_NOTE, WAIT_NOTE, CUT_NOTE]
+        self._allowed = [READY, CPU_NOTE, WAIT_NOTE, CUT_NOTE, OVERRIDE_NOTE]
         self._sockets: list[socket.socket] = []
         # pytest's tmp_path is too long to hold a Unix socket's name.
         self._runtime = tempfile.TemporaryDirectory(prefix="gyre-")

@@ -48,7 +48,10 @@ def test_connections_are_listed_once_each_filtered_and_sorted(serve, build):
             assert own and remotes(ctl.json("conns", "--worker", worker)) == remotes(own)
     assert "no worker 2" in ctl.error("conns", "--worker", 2)
     assert ctl.json("conns", "--remote", "198.18.0.9") == []
-    assert ctl.json("conns", "--state", "syn-sent", "--state", "closing") == []
+    listed = ctl.run("conns", "--state", "syn-sent", "--state", "closing", "--json")
+    assert (listed.stdout, listed.stderr) == ("[]\n", "")
+    listed = ctl.run("conns", "--remote", "198.18.0.0/15", "--remote", "198.18.0.9", "--json")
+    assert listed.stdout == "[]\n" and '"198.18.0.0/15" is dropped' in listed.stderr
     assert len(ctl.json("conns", "--port", 7, "--limit", 5)) == 5
 
     heavy, deaf = socks[:2]

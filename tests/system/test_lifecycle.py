@@ -57,6 +57,16 @@ def test_a_stop_with_jobs_on_both_pools_is_clean(httpd):
     httpd.stop()
 
 
+def test_a_flag_that_loses_to_a_later_one_is_named_at_the_start_and_by_check(serve, build):
+    flags = ["--name", "first", "--set", "service.name=second"]
+    warning = ('gyre: service.name is given more than once: the last wins, and "first" is '
+               "dropped")
+    checked = run(build.find("gyre-echo"), *flags, "--check")
+    assert checked.stderr == warning + "\n" and "name = second\n" in checked.stdout
+    echo = serve("gyre-echo", *flags)
+    assert echo.lines[0] == warning and "ready: second " in echo.log
+
+
 def test_the_port_flag_moves_the_service(serve):
     assert_echoes(serve("gyre-echo", port=7007).connect(), b"hello")
 

@@ -378,5 +378,6 @@ const struct command conns_command = {
 		"  --interval TIME   over which rates are measured; default 1s\n"
 		"  --limit N         print no more than this\n"
 		"  --json            print an array with an object for each\n" INSTANCE_HELP,
+	.list_flag = "state",
 	.run = run,
 };

@@ -1,6 +1,7 @@
 /* Reading a client's request, and queueing and writing its answer. */
 #include "control/ctl/client.h"
 
+#include "base/format.h"
 #include "control/ctl/query.h"
 
 #include <stdlib.h>
@@ -89,7 +90,7 @@ void client_fail(struct client *client, const char *format, ...)
 	va_list args;
 
 	va_start(args, format);
-	vsnprintf(text, sizeof(text), format, args);
+	format_message(text, sizeof(text), format, args);
 	va_end(args);
 	client_send(client, CTL_MESSAGE_ERROR, text, strlen(text));
 }

@@ -19,6 +19,29 @@ TEST(the_last_flag_for_a_key_wins)
 	assert_int_equal(config.port, 3);
 }
 
+TEST(each_value_that_a_later_flag_replaces_gets_a_warning)
+{
+	CHECK("--name", "a", "--set", "service.name=b", "--name=c");
+	assert_int_equal(config.warning_count, 2);
+	assert_string_equal(
+		config.warnings[0],
+		"service.name is given more than once: the last wins, and \"a\" is dropped");
+	assert_non_null(strstr(config.warnings[1], "\"b\" is dropped"));
+	CHECK("--replay", "a.pcap", "--replay", "b.pcap");
+	assert_int_equal(config.warning_count, 1);
+	assert_string_equal(
+		config.warnings[0],
+		"--replay is given more than once: the last wins, and \"a.pcap\" is dropped");
+}
+
+TEST(a_flag_that_drops_no_other_flags_value_gets_no_warning)
+{
+	CHECK_FILE_WITH("[service]\nname = a\n", "--name=b", "--set=tcp.linger=1s",
+			"--set=tcp.linger=1000ms", "--eal=-a", "--eal=-b", "--check");
+	assert_accepted();
+	assert_int_equal(config.warning_count, 0);
+}
+
 TEST(flags_replace_the_files_eal_arguments)
 {
 	CHECK_FILE_WITH("[service]\neal = -a -b\n", "--eal", "--no-pci");

@@ -279,3 +279,20 @@ TEST(a_table_that_misuses_the_options_is_refused)
 	RUN("--help");
 	assert_refused("is a secret, which must be a GYRE_SETTING_TEXT");
 }
+
+TEST(a_secret_that_a_later_flag_replaces_is_not_shown)
+{
+	CHECK("--token", SECRET, "--set=app.token=later");
+	assert_int_equal(config.warning_count, 1);
+	assert_string_equal(config.warnings[0], "app.token is given more than once: the last wins, "
+						"and the earlier secret is dropped");
+}
+
+TEST(a_message_that_is_too_long_shows_that_it_was_cut)
+{
+	char flag[2000];
+
+	snprintf(flag, sizeof(flag), "--set=app.token_file=/%01500d", 0);
+	CHECK(flag);
+	assert_refused("000...\n");
+}
