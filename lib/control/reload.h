@@ -1,5 +1,4 @@
-/* SIGHUP and gyre-ctl reload: reading the configuration again, and giving the program its new
- * settings. */
+/* Reading the configuration again, and giving the program its new settings. */
 #ifndef GYRE_CONTROL_RELOAD_H
 #define GYRE_CONTROL_RELOAD_H
 

@@ -65,6 +65,11 @@ void signals_reopen_logs(struct lifecycle *lifecycle)
 	}
 }
 
+bool signals_pass_hangup(void)
+{
+	return has_handler(SIGHUP) && kill(getpid(), SIGHUP) == 0;
+}
+
 static void on_signal(struct watch *watch, uint32_t ready __rte_unused)
 {
 	struct reload *reload = container_of(watch, struct signals, watch)->reload;

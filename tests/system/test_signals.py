@@ -9,6 +9,7 @@ import pytest
 from support import metrics
 from support.bench import result_of
 from support.commands import curl
+from support.ctl import Ctl
 from support.echo_server import linux_echo_server
 from support.http_client import Client
 from support.links import LINUX_IP
@@ -117,6 +118,13 @@ def test_a_programs_own_handlers_keep_their_signals(start, tmp_path, when):
         server.signal(number)
         server.expect(f"^handled {number:02}$")
     assert_echoes(server.connect(), b"still here")
+    server.allow("draining")
+
+
+def test_gyre_ctl_leaves_a_reload_to_the_programs_own_handler(start, build):
+    server = ready(start(env={"HANDLERS": "early"}))
+    assert "the program handles itself" in Ctl(build).run("reload").stdout
+    server.expect(f"^handled {signal.SIGHUP:02}$")
     server.allow("draining")
 
 

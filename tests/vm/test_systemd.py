@@ -28,3 +28,10 @@ def test_the_unit_binds_and_serves_without_privilege_or_offloads(guest, unit, ni
         assert_httpd_echoes_bulk(f"http://{GYRE_IP}", tmp_path)
         assert wire.frames() and not wire.has_oversize_frame()
     unit.stop()
+
+
+def test_a_reload_of_the_unit_fails_if_the_file_is_refused(unit):
+    unit.start(VIRTIO, "virtio", {"httpd.demo": "yes"}, advised_lines("To bind the NIC", VIRTIO))
+    unit.reload("# a comment\n")
+    unit.reload("[no_such_section]\nkey = 1\n", status=1)
+    assert curl(f"http://{GYRE_IP}/plaintext") == "Hello, World!"

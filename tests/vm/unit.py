@@ -80,6 +80,11 @@ class Unit:
         self._systemctl("daemon-reload")
         self._systemctl("start", NAME, status=status)
 
+    def reload(self, added_text: str, status: int = 0) -> None:
+        """Appends to the configuration file, reloads the unit and checks the status."""
+        self._guest.shell(f"printf %s {shlex.quote(added_text)} >>/etc/gyre/httpd.conf")
+        self._systemctl("reload", NAME, status=status)
+
     def stop(self) -> None:
         """Stops the service, which must exit cleanly and have logged only that it was ready."""
         self._systemctl("stop", NAME)

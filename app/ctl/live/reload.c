@@ -6,13 +6,12 @@
 
 static void print_outcome(const json_t *outcome)
 {
-	const json_t *key;
+	const json_t *keys = json_object_get(outcome, "needs_restart"), *key;
 	size_t i;
 
-	puts("reloaded");
-	json_array_foreach(json_object_get(outcome, "needs_restart"), i, key)
-		printf("%s has changed, and needs a restart\n",
-		       escaped(json_string_value(key) ?: "a key"));
+	puts(json_is_array(keys) ? "reloaded" : "sent SIGHUP, which the program handles itself");
+	json_array_foreach(keys, i, key) printf("%s has changed, and needs a restart\n",
+						escaped(json_string_value(key) ?: "a key"));
 }
 
 static int run(int argc, char **argv)

@@ -67,6 +67,11 @@ void command_reload(struct client *client, json_t *request __rte_unused)
 {
 	struct ctl *ctl = client->ctl;
 
+	if (signals_pass_hangup()) {
+		client_send_json(client, CTL_MESSAGE_JSON, json_object());
+		client_send_json(client, CTL_MESSAGE_END, json_pack("{sn}", "needs_restart"));
+		return;
+	}
 	signals_reopen_logs(&ctl->dataplane->group.lifecycle);
 	if (!reload_is_possible(ctl->reload)) {
 		client_fail(client,
