@@ -31,6 +31,10 @@ SERVERS = (11, 12, 13)
 SERVICE_IP = "198.19.100.1"
 LINK = "eth1"
 
+# Flags for wrk.
+KEEP_ALIVE = ["--connections", 24]
+RECONNECTING = ["--connections", 2, "--header", "Connection: close"]
+
 # At this pace a download takes 13 s. It is far larger than the buffers on its way.
 FILM = random.Random(1).randbytes(32 * MIB)
 PIECE_BYTES, PIECE_PAUSE_S = 64 << 10, 0.025
@@ -82,6 +86,10 @@ class Farm:
         self._servers[number].stop()
         assert "cut the drain short" not in self._servers[number].log
         self._start(number)
+
+    def replace(self, number):
+        self.ctl(number, *re.match(r"gyre-ctl ([^#]+)", recipe("sh", "gyre-ctl drain"))[1].split())
+        self.restart(number)
 
 
 class Clients:
@@ -196,12 +204,10 @@ def haproxy(request, farm, tmp_path):
 
 def test_no_request_fails_behind_haproxy(haproxy, farm, far_host):
     clients = Clients(far_host, ROUTER_IP[links.IPV4])
-    drain = re.match(r"gyre-ctl ([^#]+)", recipe("sh", "gyre-ctl drain"))[1].split()
-    with clients.load(["--connections", 24], ["--connections", 2, "--header", "Connection: close"]):
+    with clients.load(KEEP_ALIVE, RECONNECTING):
         for number in SERVERS:
             with clients.downloading_from(number):
-                farm.ctl(number, *drain)
-                farm.restart(number)
+                farm.replace(number)
             clients.await_server(number)
 
 
@@ -213,12 +219,26 @@ def test_no_request_fails_behind_ecmp(farm, far_host):
 
     clients = Clients(far_host, SERVICE_IP)
     # No client here is silent for long, so the buckets can move sooner.
-    shell(recipe("sh", "ip nexthop add").replace("idle_timer 75", "idle_timer 5"))
-    with clients.load(["--connections", 24]):
+    shell(recipe("sh", "ip nexthop add id 11").replace("idle_timer 75", "idle_timer 5"))
+    with clients.load(KEEP_ALIVE):
         for number in SERVERS:
             with clients.downloading_from(number):
                 farm.ctl(number, "drain")
                 shell(for_server(number, recipe("sh", "bucket list")))
                 farm.restart(number)
             shell(recipe("sh", "replace id 1 group 11/12/13"))
+            clients.await_server(number)
+
+
+def test_no_request_fails_behind_ecmp_with_connection_tracking(farm, far_host):
+    clients = Clients(far_host, SERVICE_IP)
+    shell(recipe("sh", "ip nexthop add id 11") + recipe("sh", "nft"))
+    take_out, put_back = recipe("sh", "group 12/13").splitlines()
+    with clients.load(KEEP_ALIVE, RECONNECTING):
+        for number in SERVERS:
+            others = "/".join(str(each) for each in SERVERS if each != number)
+            with clients.downloading_from(number):
+                shell(take_out.replace("12/13", others))
+                farm.replace(number)
+            shell(put_back)
             clients.await_server(number)
