@@ -6,12 +6,12 @@
 
 static void print_outcome(const json_t *outcome)
 {
-	const json_t *keys = json_object_get(outcome, "needs_restart"), *key;
-	size_t i;
+	const json_t *keys = json_object_get(outcome, "needs_restart");
 
 	puts(json_is_array(keys) ? "reloaded" : "sent SIGHUP, which the program handles itself");
-	json_array_foreach(keys, i, key) printf("%s has changed, and needs a restart\n",
-						escaped(json_string_value(key) ?: "a key"));
+	for (size_t i = 0; i < json_array_size(keys); i++)
+		printf("%s has changed, and needs a restart\n",
+		       escaped(json_string_value(json_array_get(keys, i)) ?: "a key"));
 }
 
 static int run(int argc, char **argv)
