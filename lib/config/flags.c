@@ -4,6 +4,8 @@
  */
 #include "config/loader.h"
 
+#include <ctype.h>
+
 #define HELP_COLUMN 28
 
 static const struct config_flag general_flags[FIRST_KEY_FLAG] = {
@@ -48,14 +50,67 @@ void config_yield_flag(struct config_loader *loader, const char *name)
 	}
 }
 
+static struct config_flag *flag_named(const struct config_loader *loader, const char *name)
+{
+	for (size_t i = 0; i < loader->flag_count; i++)
+		if (strcmp(name, loader->flags[i].name) == 0)
+			return &loader->flags[i];
+	return NULL;
+}
+
+static struct config_flag *flag_with_letter(const struct config_loader *loader, char letter)
+{
+	for (size_t i = 0; i < loader->flag_count; i++)
+		if (loader->flags[i].short_form && loader->flags[i].short_form->letter == letter)
+			return &loader->flags[i];
+	return NULL;
+}
+
+/* --set is refused because it can carry a secret, which may_be_secret_flag() would not see. */
+static const char *short_form_problem(const struct config_loader *loader,
+				      const struct gyre_short_flag *form,
+				      const struct config_flag *flag)
+{
+	if (!isalpha((unsigned char)form->letter) || flag_with_letter(loader, form->letter))
+		return "needs a letter of its own, other than h";
+	if (flag->short_form)
+		return "is for a flag that has a short form already";
+	if (flag == &loader->flags[FLAG_SET] || (flag->key && flag->key->file_key))
+		return "is for a flag that can carry a secret";
+	if (form->unit && !(flag->key && flag->key->type->units))
+		return "has a .unit, but its flag takes no number";
+	return NULL;
+}
+
+void config_add_short_flags(struct config_loader *loader)
+{
+	static const struct gyre_short_flag help = {.letter = 'h'};
+	const struct gyre_short_flag *forms = loader->service.short_flags;
+
+	loader->flags[FLAG_HELP].short_form = &help;
+	for (size_t i = 0; forms && forms[i].letter; i++) {
+		struct config_flag *flag = forms[i].flag ? flag_named(loader, forms[i].flag) : NULL;
+
+		if (!flag)
+			config_fail(loader,
+				    "the program's short_flags[%zu] needs a .flag that exists", i);
+
+		const char *problem = short_form_problem(loader, &forms[i], flag);
+
+		if (problem)
+			config_fail(loader, "the program's short_flags[%zu] %s", i, problem);
+		flag->short_form = &forms[i];
+	}
+}
+
 /* typed is the argument up to any '='. An unknown flag ends the load, with a suggestion. */
 static struct config_flag *find_flag(struct config_loader *loader, const char *typed)
 {
 	const char *name = typed + strspn(typed, "-"), *nearest = loader->flags[0].name;
+	struct config_flag *flag = name == typed + 2 ? flag_named(loader, name) : NULL;
 
-	for (size_t i = 0; i < loader->flag_count; i++)
-		if (name == typed + 2 && strcmp(name, loader->flags[i].name) == 0)
-			return &loader->flags[i];
+	if (flag)
+		return flag;
 
 	const struct config_key *key = config_nearest_key(loader, name);
 
@@ -112,6 +167,27 @@ static bool may_be_secret_flag(struct config_loader *loader, const char *word)
 	return false;
 }
 
+/*
+ * Returns the flag if word is its short form, and otherwise NULL. A long flag that lacks a dash,
+ * such as -port, is not taken for a short form with a value.
+ */
+static struct config_flag *find_short_flag(struct config_loader *loader, const char *word)
+{
+	struct config_flag *flag = flag_with_letter(loader, word[1]);
+	char *name = config_copy(loader, word + 1);
+
+	if (!flag || word[2] == '\0')
+		return flag;
+	return flag->placeholder && !flag_named(loader, strsep(&name, "=")) ? flag : NULL;
+}
+
+static const char *with_unit(struct config_loader *loader, const char *value, const char *unit)
+{
+	bool is_bare = *value != '\0' && value[strspn(value, DIGITS ".")] == '\0';
+
+	return unit && is_bare ? config_format(loader, "%s%s", value, unit) : value;
+}
+
 /* Reads the flag at argv[*next] with its value, and advances. Returns false after the last one. */
 static bool next_argument(struct config_loader *loader, int *next, struct argument *argument)
 {
@@ -128,10 +204,13 @@ static bool next_argument(struct config_loader *loader, int *next, struct argume
 		config_fail(loader, "unexpected argument %s; --help lists the flags",
 			    config_show_unknown(loader, value, NULL));
 
-	const char *typed = strsep(&value, "=");
-	struct config_flag *flag =
-		find_flag(loader, !value && strcmp(typed, "-h") == 0 ? "--help" : typed);
+	struct config_flag *flag = find_short_flag(loader, value);
+	const char *unit = flag ? flag->short_form->unit : NULL;
 
+	if (flag)
+		value = value[2] != '\0' ? value + 2 : NULL;
+	else
+		flag = find_flag(loader, strsep(&value, "="));
 	loader->at = (struct config_origin){CONFIG_FROM_FLAG, .name = flag->name};
 	if (value && !flag->placeholder && !flag->key)
 		config_fail(loader, "takes no value");
@@ -141,7 +220,8 @@ static bool next_argument(struct config_loader *loader, int *next, struct argume
 			config_fail(loader, "needs a value");
 		value = config_copy(loader, loader->config->argv[(*next)++]);
 	}
-	*argument = (struct argument){flag, flag->key, value ? value : "yes"};
+	*argument =
+		(struct argument){flag, flag->key, value ? with_unit(loader, value, unit) : "yes"};
 	if (flag == &loader->flags[FLAG_SET])
 		resolve_set(loader, argument);
 	else if (flag->key)
@@ -228,9 +308,15 @@ static void print_flag(const struct config_flag *flag, FILE *out)
 {
 	int used =
 		fprintf(out, "  --%s %s", flag->name, flag->placeholder ? flag->placeholder : "");
+	const struct gyre_short_flag *form = flag->short_form;
 
-	fprintf(out, "%*s%s%s\n", RTE_MAX(HELP_COLUMN - used, 1), "", flag->help,
+	fprintf(out, "%*s%s%s", RTE_MAX(HELP_COLUMN - used, 1), "", flag->help,
 		flag->key && flag->key->type->is_repeatable ? "; repeatable" : "");
+	if (form)
+		fprintf(out, "; also -%c", form->letter);
+	if (form && form->unit)
+		fprintf(out, ", in %s", form->unit);
+	fputc('\n', out);
 }
 
 static void print_key(const struct config_key *key, FILE *out)

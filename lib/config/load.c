@@ -139,6 +139,7 @@ static void add_keys(struct config_loader *loader)
 	for (size_t i = 0; i < config_table_size; i++)
 		config_add_key(loader, &config_table[i], loader->config);
 	config_add_program_keys(loader);
+	config_add_short_flags(loader);
 	config_add_first_port(loader);
 }
 

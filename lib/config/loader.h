@@ -97,6 +97,7 @@ struct config_flag {
 	const char *help;
 	struct config_key *key;
 	const char *value; /* what the command line gave, or NULL if it lacks the flag */
+	const struct gyre_short_flag *short_form; /* or NULL */
 };
 
 struct config_loader {
@@ -165,6 +166,7 @@ char *config_unquote(const struct config_key *key, const char *value);
 
 /* flags.c */
 void config_list_flags(struct config_loader *loader, size_t max_keys);
+void config_add_short_flags(struct config_loader *loader);
 void config_scan_flags(struct config_loader *loader);
 void config_apply_flags(struct config_loader *loader);
 void config_print_help(const struct config_loader *loader);

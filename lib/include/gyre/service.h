@@ -72,6 +72,9 @@ struct gyre_service {
 	 * gyre_conn_local() tells which. A UDP socket takes only the first.
 	 */
 	size_t max_ports;
+
+	/* Short forms of flags, such as -p for --port. An element of zeroes ends the array. */
+	const struct gyre_short_flag *short_flags;
 };
 
 /*

@@ -85,6 +85,16 @@ struct gyre_setting {
  */
 #define GYRE_SETTING_REQUIRED UINT64_C(4)
 
+/*
+ * A short form of a flag, for gyre_service.short_flags. The flag may be the program's or Gyre's,
+ * but not a secret's. With {'m', "memory", "MiB"}, both -m 64 and -m64 mean --memory 64MiB.
+ */
+struct gyre_short_flag {
+	char letter;	  /* any letter but h, which is for --help */
+	const char *flag; /* without its dashes */
+	const char *unit; /* optional; is added to a size or a duration that has none */
+};
+
 /* Makes one element of gyre_service.settings. */
 #ifndef __cplusplus
 #define GYRE_SETTING(...)                                        \

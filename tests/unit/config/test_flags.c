@@ -168,3 +168,56 @@ TEST(a_replay_takes_the_place_of_the_device)
 	RUN("--address", "198.18.0.2/24", "--expect", "gold.pcap", "--device", "net_null0");
 	assert_refused("gyre: --expect: works only with --replay");
 }
+
+#define SHORT_FLAGS(...) (service.short_flags = (const struct gyre_short_flag[]){__VA_ARGS__, {0}})
+
+TEST(a_short_flag_stands_for_its_long_one)
+{
+	SHORT_FLAGS({'p', "port", NULL}, {'n', "check", NULL});
+	RUN("-n", "-p", "81");
+	assert_accepted();
+	assert_int_equal(config.port, 81);
+	CHECK("-p82");
+	assert_int_equal(config.port, 82);
+	CHECK("-p");
+	assert_refused("--port: needs a value");
+	CHECK("-port", "80");
+	assert_refused("did you mean --port?");
+	CHECK("-np80");
+	assert_refused("unknown flag");
+	RUN("-h");
+	assert_contains(out, "; also -p\n");
+}
+
+TEST(only_the_short_form_adds_its_unit_and_only_to_a_bare_number)
+{
+	static const struct gyre_setting setting =
+		GYRE_SETTING(.key = "game.map", .flag = "map", .type = GYRE_SETTING_SIZE);
+
+	service.settings = &setting;
+	service.settings_count = 1;
+	service.settings_size = sizeof(uint64_t);
+	SHORT_FLAGS({'m', "map", "MiB"});
+	CHECK("-m", "64");
+	assert_int_equal(*(uint64_t *)config.program, 64 * MIB);
+	CHECK("-m1g");
+	assert_int_equal(*(uint64_t *)config.program, GIB);
+	CHECK("--map", "64");
+	assert_int_equal(*(uint64_t *)config.program, 64);
+}
+
+TEST(a_mistake_in_the_short_flags_is_named)
+{
+	SHORT_FLAGS({'p', "port", NULL}, {'h', "workers", NULL});
+	RUN("--check");
+	assert_refused("short_flags[1] needs a letter of its own");
+	SHORT_FLAGS({'p', "prot", NULL});
+	RUN("--check");
+	assert_refused("short_flags[0] needs a .flag that exists");
+	SHORT_FLAGS({'s', "set", NULL});
+	RUN("--check");
+	assert_refused("can carry a secret");
+	SHORT_FLAGS({'c', "config", "MiB"});
+	RUN("--check");
+	assert_refused("takes no number");
+}
