@@ -13,7 +13,7 @@
 #define MIN_ROOM_BYTES 4096
 
 _Static_assert(MIN_ROOM_BYTES >= BATCH_MAX_COMMANDS * CHANGE_REPLY_MAX_BYTES &&
-		       MIN_ROOM_BYTES >= STATS_MAX_BYTES,
+		       MIN_ROOM_BYTES >= STATS_MAX_BYTES && MIN_ROOM_BYTES >= META_REPLY_MAX_BYTES,
 	       "only a fetch's answer can be too large");
 _Static_assert(BROADCAST_SCRATCH_BYTES <= BATCH_ANSWER_BYTES, "every worker's counts fit");
 
@@ -66,7 +66,8 @@ static const char *copy_input(struct batch *batch, const char *bytes, size_t len
 	return memcpy(batch->input - len, bytes, len);
 }
 
-/* Copies the key and value, because the connection's input does not outlast on_data. */
+/* Copies the key, the value and the flags, because the connection's input does not outlast on_data.
+ */
 static void add_command(struct batch *batch, const struct request *request, unsigned int owner,
 			const struct input_mark *end)
 {
@@ -81,20 +82,34 @@ static void add_command(struct batch *batch, const struct request *request, unsi
 	command->request.key = copy_input(batch, request->key, request->key_len);
 	if (request->value)
 		command->request.value = copy_input(batch, request->value, request->value_len);
+	if (request->meta)
+		command->request.meta = copy_input(batch, request->meta, request->meta_len);
+}
+
+/* Returns limit, or less if so many equal parts of room would not hold this request's reply. */
+static size_t limit_for_reply(const struct request *request, size_t room, size_t limit)
+{
+	return request->meta ? clamp(room / request->reply_bytes, 0, limit) : limit;
 }
 
 /* Stops before a request that must run by itself, such as a flush_all, an error or a quit. */
-static void add_following(struct batch *batch, const char *data, size_t len, size_t limit)
+static void add_following(struct batch *batch, const char *data, size_t len, size_t room,
+			  size_t limit)
 {
 	struct input_mark mark = batch->marks[batch->count];
+	char key_space[KEY_MAX_BYTES];
 
+	limit = limit_for_reply(&batch->commands[0].request, room, limit);
 	while (batch->count < limit && batch->count < BATCH_MAX_COMMANDS && mark.offset < len) {
 		struct request request;
-		size_t step =
-			parser_next(&mark.parser, data + mark.offset, len - mark.offset, &request);
+		size_t step = parser_next(&mark.parser, data + mark.offset, len - mark.offset,
+					  &request, key_space);
 		unsigned int owner = NO_WORKER;
 
-		if (step == 0 || request.key_len + request.value_len > batch->input_left)
+		if (step == 0 || request_input_bytes(&request) > batch->input_left)
+			return;
+		limit = limit_for_reply(&request, room, limit);
+		if (batch->count >= limit)
 			return;
 		if (request_has_key(&request))
 			owner = gyre_pick_by_key(batch->origin->mailer, request.key,
@@ -137,9 +152,8 @@ int batch_create(struct gyre_conn *conn, const char *data, size_t len,
 	size_t first_len = first->end.offset;
 	bool is_alone = first_len == len || first_len >= BATCH_MAX_INPUT_BYTES ||
 			first->owner == EVERY_WORKER || client->needs_copy;
-	size_t input_len =
-		is_alone ? clamp(first->request->key_len + first->request->value_len, 0, first_len)
-			 : clamp(len, 0, BATCH_MAX_INPUT_BYTES);
+	size_t input_len = is_alone ? clamp(request_input_bytes(first->request), 0, first_len)
+				    : clamp(len, 0, BATCH_MAX_INPUT_BYTES);
 	size_t room = choose_room(conn, client, is_alone);
 	struct batch *batch = gyre_slab_get(client->shard->batch_slab);
 
@@ -159,7 +173,7 @@ int batch_create(struct gyre_conn *conn, const char *data, size_t len,
 	if (first->owner == EVERY_WORKER)
 		broadcast_prepare(batch->origin, &batch->commands[0].request);
 	if (!is_alone)
-		add_following(batch, data, len, room / (client->longest_answer ?: 1));
+		add_following(batch, data, len, room, room / (client->longest_answer ?: 1));
 	batch->stride = room / batch->count;
 	gyre_conn_pause(conn);
 	*created = batch;
@@ -178,7 +192,7 @@ static void count_command(const struct batch *batch, size_t index)
 		request_has_key(&command->request) && batch->owners[index] != shard->index;
 }
 
-/* Joins the answers and writes them to the reply. Returns the length of the longest. */
+/* Joins the answers and writes them to the reply. Returns the most room that one needed. */
 static uint32_t write_answers(struct batch *batch)
 {
 	uint32_t longest = 0;
@@ -195,6 +209,7 @@ static uint32_t write_answers(struct batch *batch)
 		memmove(batch->answers + total,
 			is_fixed ? request->value : batch->answers + i * batch->stride, len);
 		total += len;
+		len += request->reply_bytes;
 		longest = len > longest ? len : longest;
 	}
 	gyre_reply_write(batch->reply, batch->answers, total);
@@ -214,15 +229,18 @@ static void write_broadcast_answer(struct batch *batch)
 void batch_finish(struct batch *batch)
 {
 	struct gyre_conn *conn = gyre_reply_conn(batch->reply);
-	struct transfer transfer = {.pin = batch->pin};
+	struct transfer transfer = {0};
 	uint32_t longest = 0;
 
 	if (batch->owners[0] == EVERY_WORKER)
 		write_broadcast_answer(batch);
 	else
 		longest = write_answers(batch);
-	if (batch->pin)
+	if (batch->pin) {
 		count_command(batch, 0);
+		gyre_reply_write(batch->reply, batch->answers, batch->head_len);
+		transfer_begin(&transfer, batch->pin);
+	}
 	gyre_reply_finish(batch->reply);
 	if (conn) {
 		struct client *client = gyre_conn_state(conn);

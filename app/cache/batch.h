@@ -27,9 +27,11 @@
 /* Each has its own cache line, because different workers write to neighbouring commands. */
 struct batch_command {
 	_Alignas(64) struct request request;
-	uint32_t answer_len; /* if it is above the batch's stride, the fetch has not been run */
+	uint32_t answer_len; /* if it is above the batch's stride, the fetch is to be run again */
 	bool is_hit;
 };
+
+_Static_assert(sizeof(struct batch_command) == 64, "a command takes one cache line");
 
 /* A place in the connection's input. */
 struct input_mark {
@@ -49,6 +51,7 @@ struct batch {
 	/* The owner sets one of these if the only command is a fetch whose answer does not fit. */
 	bool is_pin_refused;
 	struct pin *pin;
+	uint32_t head_len; /* with a pin, answers holds the head of the answer */
 
 	/* The rest, up to commands, is for the connection's worker alone. */
 	struct shard *origin;

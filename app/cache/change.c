@@ -1,12 +1,11 @@
 /* The commands that change an item: their effect on the store, and their replies. */
 #include "change.h"
 
-#include "decimal.h"
+#include "meta.h"
 
 #include <string.h>
 
 #define NOT_FOUND "NOT_FOUND\r\n"
-#define NOT_STORED "NOT_STORED\r\n"
 
 /* incr and decr treat a longer value as non-numeric, even if most of it is padding. */
 #define NUMBER_MAX_BYTES 64
@@ -21,71 +20,63 @@ static bool count_lookup(struct store *store, enum count hits, const struct item
 	return item;
 }
 
-static size_t put_and_reply(struct store *store, const struct lookup *lookup,
-			    const struct value *value, char *reply)
+static enum outcome put(struct store *store, struct lookup *lookup, const struct value *value)
 {
-	store_put(store, lookup, value);
+	lookup->item = store_put(store, lookup, value);
 	store->counts[COUNT_STORED]++;
-	return WRITE_REPLY(reply, "STORED\r\n");
-}
-
-static size_t refuse_oversize(struct store *store, char *reply)
-{
-	store->counts[COUNT_OVERSIZE]++;
-	return WRITE_REPLY(reply, "SERVER_ERROR object too large for cache\r\n");
+	return OUTCOME_DONE;
 }
 
 /* A refused set makes the old value stale, so that is removed. */
-static size_t refuse_value(struct store *store, struct item *old, bool is_set, char *reply)
+static enum outcome refuse_value(struct store *store, struct item *old, bool is_set)
 {
 	if (old && is_set)
 		store_remove(store, old);
-	return refuse_oversize(store, reply);
+	store->counts[COUNT_OVERSIZE]++;
+	return OUTCOME_TOO_LARGE;
 }
 
-static size_t append_or_prepend(struct store *store, const struct lookup *lookup,
-				const struct request *request, char *reply)
+static enum outcome append_or_prepend(struct store *store, struct lookup *lookup,
+				      const struct request *request)
 {
-	const struct item *item = lookup->item;
+	struct item *item = lookup->item;
 	size_t added = request->verb == VERB_APPEND;
 
 	if (!item)
-		return WRITE_REPLY(reply, NOT_STORED);
+		return OUTCOME_NOT_STORED;
 	if (item->value_len + request->value_len > store->max_value_bytes)
-		return refuse_oversize(store, reply);
+		return refuse_value(store, item, false);
 
-	struct value value = {.flags = item->flags, .expiry_us = item->expiry_us};
+	struct value value = {.flags = item_flags(item), .expiry_us = item->expiry_us};
 
 	value.parts[added] = request->value;
 	value.lens[added] = request->value_len;
 	value.lens[!added] = item->value_len;
-	return put_and_reply(store, lookup, &value, reply);
+	return put(store, lookup, &value);
 }
 
-static size_t run_storage_command(struct store *store, const struct lookup *lookup,
-				  const struct request *request, char *reply)
+enum outcome change_store(struct store *store, struct lookup *lookup, const struct request *request)
 {
-	const struct item *item = lookup->item;
+	struct item *item = lookup->item;
 
 	if (request->value_len > store->max_value_bytes)
-		return refuse_value(store, lookup->item, request->verb == VERB_SET, reply);
+		return refuse_value(store, item, request->verb == VERB_SET);
 	store->counts[COUNT_STORES]++;
 	if (request->verb == VERB_APPEND || request->verb == VERB_PREPEND)
-		return append_or_prepend(store, lookup, request, reply);
+		return append_or_prepend(store, lookup, request);
 	if (request->verb == (item ? VERB_ADD : VERB_REPLACE))
-		return WRITE_REPLY(reply, NOT_STORED);
-	if (request->verb == VERB_CAS && item && item->cas != request->number) {
+		return OUTCOME_NOT_STORED;
+	if (request->verb == VERB_CAS && item && item_cas(item) != request->number) {
 		store->counts[COUNT_CAS_CHANGED]++;
-		return WRITE_REPLY(reply, "EXISTS\r\n");
+		return OUTCOME_EXISTS;
 	}
 	if (request->verb == VERB_CAS && !count_lookup(store, COUNT_CAS_HITS, item))
-		return WRITE_REPLY(reply, NOT_FOUND);
-	return put_and_reply(store, lookup,
-			     &(struct value){.parts = {request->value, ""},
-					     .lens = {request->value_len, 0},
-					     .flags = request->flags,
-					     .expiry_us = store_expiry(store, request->exptime)},
-			     reply);
+		return OUTCOME_NOT_FOUND;
+	return put(store, lookup,
+		   &(struct value){.parts = {request->value, ""},
+				   .lens = {request->value_len, 0},
+				   .flags = request->flags,
+				   .expiry_us = store_expiry(store, request->exptime)});
 }
 
 static bool is_blank(char c)
@@ -113,32 +104,57 @@ static bool read_counter(struct item *item, uint64_t *number)
 	return decimal_read(text + start, end - start, number);
 }
 
-/* Runs incr, which wraps round at 2^64, or decr, which stops at 0. */
-static size_t add_delta(struct store *store, const struct lookup *lookup,
-			const struct request *request, char *reply)
+enum outcome change_add_delta(struct store *store, struct lookup *lookup, bool is_incr,
+			      uint64_t delta, char digits[DECIMAL_MAX_BYTES])
 {
-	bool is_incr = request->verb == VERB_INCR;
 	struct item *item = lookup->item;
 	uint64_t number = 0;
 
 	if (item && !read_counter(item, &number))
+		return OUTCOME_NOT_NUMBER;
+	if (!count_lookup(store, is_incr ? COUNT_INCR_HITS : COUNT_DECR_HITS, item))
+		return OUTCOME_NOT_FOUND;
+	if (is_incr)
+		number += delta;
+	else
+		number -= number < delta ? number : delta;
+	lookup->item =
+		store_put(store, lookup,
+			  &(struct value){.parts = {digits, ""},
+					  .lens = {decimal_write(digits, number) - digits, 0},
+					  .flags = item_flags(item),
+					  .expiry_us = item->expiry_us});
+	return OUTCOME_DONE;
+}
+
+size_t change_write_reply(enum outcome outcome, char *reply)
+{
+	switch (outcome) {
+	case OUTCOME_DONE:
+		return WRITE_REPLY(reply, "STORED\r\n");
+	case OUTCOME_NOT_STORED:
+		return WRITE_REPLY(reply, "NOT_STORED\r\n");
+	case OUTCOME_EXISTS:
+		return WRITE_REPLY(reply, "EXISTS\r\n");
+	case OUTCOME_NOT_FOUND:
+		return WRITE_REPLY(reply, NOT_FOUND);
+	case OUTCOME_TOO_LARGE:
+		return WRITE_REPLY(reply, "SERVER_ERROR object too large for cache\r\n");
+	default:
 		return WRITE_REPLY(
 			reply, "CLIENT_ERROR cannot increment or decrement non-numeric value\r\n");
-	if (!count_lookup(store, is_incr ? COUNT_INCR_HITS : COUNT_DECR_HITS, item))
-		return WRITE_REPLY(reply, NOT_FOUND);
-	if (is_incr)
-		number += request->number;
-	else
-		number -= number < request->number ? number : request->number;
+	}
+}
 
-	size_t len = decimal_write(reply, number) - reply;
+static size_t run_incr_or_decr(struct store *store, struct lookup *lookup,
+			       const struct request *request, char *reply)
+{
+	enum outcome outcome =
+		change_add_delta(store, lookup, request->verb == VERB_INCR, request->number, reply);
 
-	store_put(store, lookup,
-		  &(struct value){.parts = {reply, ""},
-				  .lens = {len, 0},
-				  .flags = item->flags,
-				  .expiry_us = item->expiry_us});
-	return len + WRITE_REPLY(reply + len, "\r\n");
+	if (outcome != OUTCOME_DONE)
+		return change_write_reply(outcome, reply);
+	return lookup->item->value_len + WRITE_REPLY(reply + lookup->item->value_len, "\r\n");
 }
 
 size_t change_apply(struct store *store, const struct request *request, char *reply)
@@ -158,10 +174,14 @@ size_t change_apply(struct store *store, const struct request *request, char *re
 		return WRITE_REPLY(reply, "TOUCHED\r\n");
 	case VERB_INCR:
 	case VERB_DECR:
-		return add_delta(store, &lookup, request, reply);
+		return run_incr_or_decr(store, &lookup, request, reply);
+	case VERB_META_SET:
+	case VERB_META_DELETE:
+	case VERB_META_ARITHMETIC:
+		return meta_change(store, &lookup, request, reply);
 	case VERB_OVERSIZE:
-		return refuse_value(store, lookup.item, request->number, reply);
+		return change_write_reply(refuse_value(store, lookup.item, request->number), reply);
 	default:
-		return run_storage_command(store, &lookup, request, reply);
+		return change_write_reply(change_store(store, &lookup, request), reply);
 	}
 }

@@ -5,6 +5,7 @@
 #include "fetch.h"
 
 #include "decimal.h"
+#include "meta.h"
 
 #include <string.h>
 
@@ -18,14 +19,18 @@ static bool shows_cas(const struct request *request)
 	return request->verb == VERB_GETS || request->verb == VERB_GATS;
 }
 
-size_t fetch_length(const struct item *item, const struct request *request)
+size_t fetch_length(struct item *item, const struct request *request)
 {
+	if (request->verb == VERB_META_GET)
+		return request->reply_bytes +
+		       (meta_get_shows_value(item, request) ? item->value_len : 0);
+
 	size_t len = request->is_last ? LEN(END) : 0;
 
 	if (!item)
 		return len;
 	if (shows_cas(request))
-		len += 1 + decimal_length(item->cas);
+		len += 1 + decimal_length(item_cas(item));
 	return len + LEN(VALUE) + item_text_len(item) + LEN(CRLF);
 }
 
@@ -35,7 +40,7 @@ static char *copy(char *out, const char *bytes, size_t len)
 	return (char *)memcpy(out, bytes, len) + len;
 }
 
-size_t fetch_write_head(struct item *item, const struct request *request, char *out)
+static size_t write_head(struct item *item, const struct request *request, char *out)
 {
 	struct cursor cursor = item_text(item);
 	size_t len = item->key_len + item->suffix_len;
@@ -44,8 +49,18 @@ size_t fetch_write_head(struct item *item, const struct request *request, char *
 	cursor_read(&cursor, at, len);
 	at += len;
 	if (shows_cas(request))
-		at = decimal_write(copy(at, " ", 1), item->cas);
+		at = decimal_write(copy(at, " ", 1), item_cas(item));
 	return copy(at, CRLF, LEN(CRLF)) - out;
+}
+
+size_t fetch_begin(struct store *store, struct item *item, const struct request *request, char *out)
+{
+	if (request->verb == VERB_META_GET)
+		return meta_get(store, &item, request, out);
+	if (request_is_gat(request))
+		store_set_expiry(store, item, store_expiry(store, request->exptime));
+	store_mark_fetched(store, item);
+	return write_head(item, request, out);
 }
 
 const char *fetch_tail(const struct request *request)
@@ -56,9 +71,7 @@ const char *fetch_tail(const struct request *request)
 void fetch_stream(struct item *item, const struct request *request, fetch_sink_fn *sink, void *arg)
 {
 	struct cursor cursor = item_value(item);
-	char head[FETCH_HEAD_MAX_BYTES];
 
-	sink(arg, head, fetch_write_head(item, request, head));
 	for (size_t left = item->value_len, step; left > 0; left -= step) {
 		char *bytes;
 
@@ -75,37 +88,37 @@ static void append(void *arg, const char *bytes, size_t len)
 	*out = copy(*out, bytes, len);
 }
 
-static __attribute__((noinline)) void write_in_pieces(struct item *item,
+static __attribute__((noinline)) size_t run_in_pieces(struct store *store, struct item *item,
 						      const struct request *request, char *out)
 {
-	fetch_stream(item, request, append, &out);
+	bool is_meta = request->verb == VERB_META_GET;
+	char *at = out + (is_meta ? meta_get(store, &item, request, out)
+				  : fetch_begin(store, item, request, out));
+
+	if (!is_meta || meta_get_shows_value(item, request))
+		fetch_stream(item, request, append, &at);
+	return at - out;
 }
 
-void fetch_write(struct item *item, const struct request *request, char *out)
+size_t fetch_run(struct store *store, struct item *item, const struct request *request, char *out)
 {
-	if (item && (item->extent.next || shows_cas(request))) {
-		write_in_pieces(item, request, out);
-		return;
-	}
+	char *at = out;
+
+	if (item ? request->verb != VERB_GET || item->extent.next : request->verb == VERB_META_GET)
+		return run_in_pieces(store, item, request, out);
 	if (item) {
-		out = copy(out, VALUE, LEN(VALUE));
-		out = copy(out, item->text, item_text_len(item));
-		out = copy(out, CRLF, LEN(CRLF));
+		store_mark_fetched(store, item);
+		at = copy(at, VALUE, LEN(VALUE));
+		at = copy(at, item->text, item_text_len(item));
+		at = copy(at, CRLF, LEN(CRLF));
 	}
-	if (request->is_last)
-		memcpy(out, END, LEN(END));
+	return (request->is_last ? copy(at, END, LEN(END)) : at) - out;
 }
 
 void fetch_count(struct store *store, bool is_hit, const struct request *request)
 {
-	store->counts[(request_is_gat(request) ? COUNT_TOUCH_HITS : COUNT_GET_HITS) + !is_hit]++;
-}
+	bool is_touch = request->verb > VERB_GETS &&
+			(request_is_gat(request) || request_has_flag(request, 'T'));
 
-/* was_used is tested before it is set, so that a repeated hit does not dirty the cache line. */
-void fetch_mark_used(struct store *store, struct item *item, const struct request *request)
-{
-	if (item && request_is_gat(request))
-		store_touch(store, item, store_expiry(store, request->exptime));
-	else if (item && !item->was_used)
-		item->was_used = true;
+	store->counts[(is_touch ? COUNT_TOUCH_HITS : COUNT_GET_HITS) + !is_hit]++;
 }

@@ -34,6 +34,14 @@ static const struct gyre_setting setting_table[] = {
 		     .help = "after which a silent connection is closed; 0 is never"),
 };
 
+/* These are memcached's. */
+static const struct gyre_short_flag short_flags[] = {
+	{'m', "memory", "MiB"},
+	{'p', "port", NULL},
+	{'I', "max-item-size", NULL},
+	{0},
+};
+
 static void size_memory(const void *arg, struct gyre_defaults *defaults)
 {
 	const struct settings *settings = arg;
@@ -80,6 +88,6 @@ int main(int argc, char **argv)
 			  .port = 11211, .on_worker_start = start, .on_worker_stop = stop,
 			  .settings = setting_table,
 			  .settings_count = sizeof(setting_table) / sizeof(setting_table[0]),
-			  .settings_size = sizeof(struct settings),
+			  .settings_size = sizeof(struct settings), .short_flags = short_flags,
 			  .adjust_defaults = size_memory));
 }

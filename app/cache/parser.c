@@ -1,30 +1,27 @@
 /* The grammar of memcached's protocol.txt. Where that is silent, this follows memcached 1.6. */
 #include "parser.h"
 
-#include "decimal.h"
+#include "meta_flags.h"
+#include "word.h"
 
-#include <string.h>
-
-/* The longest command, cas with noreply, has this many words. */
+/* The longest classic command, cas with noreply, has this many words. */
 #define MAX_WORDS 7
 
 #define UNKNOWN "ERROR\r\n"
-#define BAD_FORMAT "CLIENT_ERROR bad command line format\r\n"
 #define BAD_EXPTIME "CLIENT_ERROR invalid exptime argument\r\n"
 
 /* Every request of memcached's binary protocol starts with this byte. */
 #define BINARY_MAGIC '\x80'
 
-enum stage { STAGE_FIRST_COMMAND, STAGE_COMMAND, STAGE_KEYS, STAGE_SKIP_LINE, STAGE_SKIP_BYTES };
+/* The last word of an HTTP request's first line starts with this. */
+#define HTTP_PREFIX "HTTP/"
 
-struct word {
-	const char *at;
-	size_t len;
-};
+enum stage { STAGE_FIRST_COMMAND, STAGE_COMMAND, STAGE_KEYS, STAGE_SKIP_LINE, STAGE_SKIP_BYTES };
 
 struct line {
 	struct word words[MAX_WORDS + 1];
 	size_t count; /* at most MAX_WORDS + 1; further words are ignored */
+	const char *end;
 };
 
 #define COMMAND(name, ...)                            \
@@ -36,49 +33,33 @@ struct line {
 static const struct command {
 	struct word name;
 	uint8_t verb, min_words, max_words;
+	uint8_t noreply_from; /* the first word that may be noreply, or 0 if none may */
 } commands[] = {
-	COMMAND("set", VERB_SET, 5, 6),
-	COMMAND("get", VERB_GET, 1, UINT8_MAX),
-	COMMAND("gets", VERB_GETS, 1, UINT8_MAX),
-	COMMAND("delete", VERB_DELETE, 2, 4),
-	COMMAND("incr", VERB_INCR, 3, 4),
-	COMMAND("decr", VERB_DECR, 3, 4),
-	COMMAND("add", VERB_ADD, 5, 6),
-	COMMAND("cas", VERB_CAS, 6, 7),
-	COMMAND("touch", VERB_TOUCH, 3, 4),
-	COMMAND("gat", VERB_GAT, 2, UINT8_MAX),
-	COMMAND("gats", VERB_GATS, 2, UINT8_MAX),
-	COMMAND("replace", VERB_REPLACE, 5, 6),
-	COMMAND("append", VERB_APPEND, 5, 6),
-	COMMAND("prepend", VERB_PREPEND, 5, 6),
-	COMMAND("flush_all", VERB_FLUSH, 1, 3),
-	COMMAND("stats", VERB_STATS, 1, 2),
-	COMMAND("version", VERB_VERSION, 1, UINT8_MAX),
-	COMMAND("verbosity", VERB_FIXED_REPLY, 2, 3),
-	COMMAND("quit", VERB_QUIT, 1, UINT8_MAX),
+	COMMAND("set", VERB_SET, 5, 6, 1),
+	COMMAND("get", VERB_GET, 1, UINT8_MAX, 0),
+	COMMAND("gets", VERB_GETS, 1, UINT8_MAX, 0),
+	COMMAND("mg", VERB_META_GET, 2, UINT8_MAX, 0),
+	COMMAND("ms", VERB_META_SET, 2, UINT8_MAX, 0),
+	COMMAND("mn", VERB_META_NOOP, 1, UINT8_MAX, 0),
+	COMMAND("md", VERB_META_DELETE, 2, UINT8_MAX, 0),
+	COMMAND("ma", VERB_META_ARITHMETIC, 2, UINT8_MAX, 0),
+	COMMAND("delete", VERB_DELETE, 2, 4, 2),
+	COMMAND("incr", VERB_INCR, 3, 4, 1),
+	COMMAND("decr", VERB_DECR, 3, 4, 1),
+	COMMAND("add", VERB_ADD, 5, 6, 1),
+	COMMAND("cas", VERB_CAS, 6, 7, 1),
+	COMMAND("touch", VERB_TOUCH, 3, 4, 1),
+	COMMAND("gat", VERB_GAT, 2, UINT8_MAX, 0),
+	COMMAND("gats", VERB_GATS, 2, UINT8_MAX, 0),
+	COMMAND("replace", VERB_REPLACE, 5, 6, 1),
+	COMMAND("append", VERB_APPEND, 5, 6, 1),
+	COMMAND("prepend", VERB_PREPEND, 5, 6, 1),
+	COMMAND("flush_all", VERB_FLUSH, 1, 3, 1),
+	COMMAND("stats", VERB_STATS, 1, 2, 0),
+	COMMAND("version", VERB_VERSION, 1, UINT8_MAX, 0),
+	COMMAND("verbosity", VERB_FIXED_REPLY, 2, 3, 1),
+	COMMAND("quit", VERB_QUIT, 1, UINT8_MAX, 0),
 };
-
-static inline bool word_is(struct word word, const char *text)
-{
-	return word.len == strlen(text) && memcmp(word.at, text, word.len) == 0;
-}
-
-static bool read_number(struct word word, uint64_t max, uint64_t *number)
-{
-	return decimal_read(word.at, word.len, number) && *number <= max;
-}
-
-static bool read_exptime(struct word word, int64_t *exptime)
-{
-	bool is_negative = word.len > 1 && word.at[0] == '-';
-	uint64_t number;
-
-	if (!read_number((struct word){word.at + is_negative, word.len - is_negative}, INT64_MAX,
-			 &number))
-		return false;
-	*exptime = is_negative ? -(int64_t)number : (int64_t)number;
-	return true;
-}
 
 /* Turns the request into one whose reply is this constant text. */
 static inline void set_reply(struct request *request, enum verb verb, const char *text)
@@ -138,18 +119,23 @@ static inline size_t next_key(struct parser *parser, const char *data, size_t le
 
 static void split_words(struct line *line, const char *at, const char *end)
 {
-	for (line->count = 0; line->count <= MAX_WORDS; line->count++) {
-		while (at < end && *at == ' ')
-			at++;
-		if (at == end)
-			return;
+	size_t count = 0;
 
-		const char *start = at;
+	while (count <= MAX_WORDS && word_next(&at, end, &line->words[count]))
+		count++;
+	line->count = count;
+	line->end = end;
+}
 
-		while (at < end && *at != ' ')
-			at++;
-		line->words[line->count] = (struct word){start, at - start};
-	}
+/* Names are so short that a loop is quicker than memcmp(). */
+static bool has_name(const struct command *command, struct word name)
+{
+	if (command->name.len != name.len)
+		return false;
+	for (size_t i = 0; i < name.len; i++)
+		if (command->name.at[i] != name.at[i])
+			return false;
+	return true;
 }
 
 static const struct command *find_command(const struct line *line)
@@ -157,14 +143,28 @@ static const struct command *find_command(const struct line *line)
 	for (size_t i = 0; line->count > 0 && i < sizeof(commands) / sizeof(commands[0]); i++) {
 		const struct command *command = &commands[i];
 
-		if (command->name.len == line->words[0].len &&
-		    memcmp(command->name.at, line->words[0].at, command->name.len) == 0)
+		if (has_name(command, line->words[0]))
 			return line->count >= command->min_words &&
 					       line->count <= command->max_words
 				       ? command
 				       : NULL;
 	}
 	return NULL;
+}
+
+/*
+ * A web page or a webhook can be made to post to the cache's port. The connection is closed, as by
+ * memcached, so that the lines of the body are not run as commands.
+ */
+static void refuse_unknown(const struct line *line, struct request *request)
+{
+	struct word last = line->words[line->count > 0 ? line->count - 1 : 0];
+
+	if (last.len >= strlen(HTTP_PREFIX) &&
+	    memcmp(last.at, HTTP_PREFIX, strlen(HTTP_PREFIX)) == 0)
+		set_reply(request, VERB_FATAL_ERROR, "");
+	else
+		set_reply(request, VERB_ERROR, UNKNOWN);
 }
 
 static bool parse_key(const struct line *line, struct request *request)
@@ -174,16 +174,35 @@ static bool parse_key(const struct line *line, struct request *request)
 	return line->words[1].len <= KEY_MAX_BYTES;
 }
 
+/* Parses the key and the flags of a meta command. Returns the error reply, or NULL. */
+static const char *parse_meta(const struct line *line, struct request *request, char *key_space)
+{
+	struct word last = line->words[request->verb == VERB_META_SET ? 2 : 1];
+
+	if (!parse_key(line, request))
+		return BAD_FORMAT;
+	request->meta = last.at + last.len;
+	request->meta_len = line->end - request->meta;
+	return meta_flags_check(request, key_space);
+}
+
 static bool parse_storage_fields(const struct line *line, struct request *request)
 {
 	uint64_t flags;
 
-	if (!parse_key(line, request) || !read_number(line->words[2], UINT32_MAX, &flags))
+	if (!parse_key(line, request) || !word_read_number(line->words[2], UINT32_MAX, &flags))
 		return false;
 	request->flags = flags;
-	return read_exptime(line->words[3], &request->exptime) &&
+	return word_read_exptime(line->words[3], &request->exptime) &&
 	       (request->verb != VERB_CAS ||
-		read_number(line->words[5], UINT64_MAX, &request->number));
+		word_read_number(line->words[5], UINT64_MAX, &request->number));
+}
+
+static bool is_plain_set(const struct request *request)
+{
+	if (!request->meta)
+		return request->verb == VERB_SET;
+	return meta_flags_read(request).verb == VERB_SET && !request_has_flag(request, 'C');
 }
 
 /*
@@ -192,18 +211,24 @@ static bool parse_storage_fields(const struct line *line, struct request *reques
  * commands.
  */
 static bool parse_storage_command(struct parser *parser, const struct line *line, struct word rest,
-				  struct request *request, size_t *consumed)
+				  struct request *request, char *key_space, size_t *consumed)
 {
+	bool is_meta = request->verb == VERB_META_SET;
+	const char *error = NULL;
 	uint64_t len;
 
-	if (!read_number(line->words[4], INT64_MAX, &len)) {
+	if (!word_read_number(line->words[is_meta ? 2 : 4], INT64_MAX, &len)) {
 		set_reply(request, VERB_ERROR, BAD_FORMAT);
 		return true;
 	}
-	if (!parse_storage_fields(line, request)) {
-		set_reply(request, VERB_ERROR, BAD_FORMAT);
+	if (is_meta)
+		error = parse_meta(line, request, key_space);
+	else if (!parse_storage_fields(line, request))
+		error = BAD_FORMAT;
+	if (error) {
+		set_reply(request, VERB_ERROR, error);
 	} else if (len > VALUE_MAX_BYTES) {
-		request->number = request->verb == VERB_SET;
+		request->number = is_plain_set(request);
 		request->verb = VERB_OVERSIZE;
 	} else if (rest.len < len + 2) {
 		return false;
@@ -234,44 +259,51 @@ static bool parse_stats_kind(struct word kind, struct request *request)
 }
 
 /* Parses the arguments of a command that has no value. Returns the error reply, or NULL. */
-static const char *parse_arguments(const struct line *line, struct request *request)
+static const char *parse_arguments(const struct line *line, struct request *request,
+				   char *key_space)
 {
 	size_t count = line->count - request->noreply;
 
 	if (request_has_key(request) && !parse_key(line, request))
 		return BAD_FORMAT;
 	switch (request->verb) {
+	case VERB_META_GET:
+	case VERB_META_DELETE:
+	case VERB_META_ARITHMETIC:
+		return parse_meta(line, request, key_space);
+	case VERB_META_NOOP:
+		set_reply(request, VERB_FIXED_REPLY, "MN\r\n");
+		return NULL;
 	case VERB_DELETE: /* old clients send a time, which must be 0 */
 		if (count <= 2 || (count == 3 && word_is(line->words[2], "0")))
 			return NULL;
 		return "CLIENT_ERROR bad command line format.  Usage: delete <key> [noreply]\r\n";
 	case VERB_INCR:
 	case VERB_DECR:
-		if (read_number(line->words[2], UINT64_MAX, &request->number))
+		if (word_read_number(line->words[2], UINT64_MAX, &request->number))
 			return NULL;
 		return "CLIENT_ERROR invalid numeric delta argument\r\n";
 	case VERB_TOUCH:
-		return read_exptime(line->words[2], &request->exptime) ? NULL : BAD_EXPTIME;
+		return word_read_exptime(line->words[2], &request->exptime) ? NULL : BAD_EXPTIME;
 	case VERB_FLUSH:
-		return count == 1 || read_exptime(line->words[1], &request->exptime) ? NULL
-										     : BAD_EXPTIME;
+		return count == 1 || word_read_exptime(line->words[1], &request->exptime)
+			       ? NULL
+			       : BAD_EXPTIME;
 	case VERB_STATS:
 		return count == 1 || parse_stats_kind(line->words[1], request) ? NULL : UNKNOWN;
 	case VERB_FIXED_REPLY:
 		set_reply(request, VERB_FIXED_REPLY, "OK\r\n");
-		return read_number(line->words[1], UINT64_MAX, &request->number) ? NULL
-										 : BAD_FORMAT;
+		return word_read_number(line->words[1], UINT64_MAX, &request->number) ? NULL
+										      : BAD_FORMAT;
 	default:
 		return NULL;
 	}
 }
 
-static bool has_noreply(const struct line *line, enum verb verb)
+static bool has_noreply(const struct line *line, const struct command *command)
 {
-	if (verb == VERB_STATS || verb == VERB_VERSION || verb == VERB_QUIT ||
-	    (verb == VERB_DELETE && line->count == 2))
-		return false;
-	return word_is(line->words[line->count - 1], "noreply");
+	return command->noreply_from > 0 && line->count > command->noreply_from &&
+	       word_is(line->words[line->count - 1], "noreply");
 }
 
 /*
@@ -289,7 +321,7 @@ static size_t begin_keys(struct parser *parser, const struct line *line, const c
 		return 0;
 	*parser = (struct parser){.stage = STAGE_KEYS, .verb = request->verb, .needs_key = !is_gat};
 	request->verb = VERB_NONE;
-	if (is_gat && !read_exptime(last, &parser->exptime)) {
+	if (is_gat && !word_read_exptime(last, &parser->exptime)) {
 		set_reply(request, VERB_ERROR, BAD_EXPTIME);
 		parser->stage = STAGE_SKIP_LINE;
 	}
@@ -298,7 +330,8 @@ static size_t begin_keys(struct parser *parser, const struct line *line, const c
 
 /* Parses any command but a plain get. It is not inlined, so that a get avoids its stack frame. */
 static __attribute__((noinline)) size_t next_command(struct parser *parser, const char *data,
-						     size_t len, struct request *request)
+						     size_t len, struct request *request,
+						     char *key_space)
 {
 	const char *newline = memchr(data, '\n', len < LINE_MAX_BYTES ? len : LINE_MAX_BYTES);
 	struct line line = {0};
@@ -313,7 +346,7 @@ static __attribute__((noinline)) size_t next_command(struct parser *parser, cons
 	size_t consumed;
 
 	request->verb = command ? command->verb : VERB_NONE;
-	if (command && request_is_fetch(request) &&
+	if (command && command->verb <= VERB_GATS &&
 	    (consumed = begin_keys(parser, &line, data, request)) > 0)
 		return consumed;
 	if (!newline) {
@@ -322,18 +355,19 @@ static __attribute__((noinline)) size_t next_command(struct parser *parser, cons
 	}
 	consumed = newline + 1 - data;
 	if (!command) {
-		set_reply(request, VERB_ERROR, UNKNOWN);
+		refuse_unknown(&line, request);
 		return consumed;
 	}
-	request->noreply = has_noreply(&line, command->verb);
-	if (command->verb >= VERB_SET && command->verb <= VERB_CAS) {
+	request->noreply = has_noreply(&line, command);
+	if (command->verb >= VERB_SET && command->verb <= VERB_META_SET) {
 		struct word rest = {newline + 1, len - consumed};
 
-		return parse_storage_command(parser, &line, rest, request, &consumed) ? consumed
-										      : 0;
+		if (!parse_storage_command(parser, &line, rest, request, key_space, &consumed))
+			return 0;
+		return consumed;
 	}
 
-	const char *error = parse_arguments(&line, request);
+	const char *error = parse_arguments(&line, request, key_space);
 
 	if (error)
 		set_reply(request, VERB_ERROR, error);
@@ -342,7 +376,8 @@ static __attribute__((noinline)) size_t next_command(struct parser *parser, cons
 
 /* As in memcached, only a connection's first byte tells which protocol the client speaks. */
 static __attribute__((noinline)) size_t first_command(struct parser *parser, const char *data,
-						      size_t len, struct request *request)
+						      size_t len, struct request *request,
+						      char *key_space)
 {
 	if (len > 0 && data[0] == BINARY_MAGIC) {
 		set_reply(request, VERB_BINARY,
@@ -350,7 +385,7 @@ static __attribute__((noinline)) size_t first_command(struct parser *parser, con
 		return 1;
 	}
 
-	size_t consumed = next_command(parser, data, len, request);
+	size_t consumed = next_command(parser, data, len, request, key_space);
 
 	if (consumed > 0 && parser->stage == STAGE_FIRST_COMMAND)
 		parser->stage = STAGE_COMMAND;
@@ -375,7 +410,8 @@ static size_t skip_refused_input(struct parser *parser, const char *data, size_t
 	return parser->skip_bytes;
 }
 
-size_t parser_next(struct parser *parser, const char *data, size_t len, struct request *request)
+size_t parser_next(struct parser *parser, const char *data, size_t len, struct request *request,
+		   char key_space[KEY_MAX_BYTES])
 {
 	static const size_t get_len = sizeof("get ") - 1;
 	size_t consumed = 0;
@@ -384,8 +420,8 @@ size_t parser_next(struct parser *parser, const char *data, size_t len, struct r
 	if (parser->stage <= STAGE_COMMAND) {
 		if (len < get_len || memcmp(data, "get ", get_len) != 0)
 			return parser->stage == STAGE_COMMAND
-				       ? next_command(parser, data, len, request)
-				       : first_command(parser, data, len, request);
+				       ? next_command(parser, data, len, request, key_space)
+				       : first_command(parser, data, len, request, key_space);
 		*parser = (struct parser){.stage = STAGE_KEYS, .verb = VERB_GET, .needs_key = true};
 		consumed = get_len;
 	} else if (parser->stage != STAGE_KEYS) {

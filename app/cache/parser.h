@@ -1,4 +1,4 @@
-/* Splits a client's byte stream into requests. It does no I/O and copies nothing. */
+/* Splits a client's byte stream into requests. It does no I/O. */
 #ifndef CACHE_PARSER_H
 #define CACHE_PARSER_H
 
@@ -27,8 +27,10 @@ struct parser {
 /*
  * Fills in the request and returns the number of bytes that it covers. Returns 0, and leaves the
  * parser unchanged, if it needs more bytes. To parse the same request again later, restore a copy
- * of the parser from before the call.
+ * of the parser from before the call. key_space receives the request's key if that was sent in
+ * base64.
  */
-size_t parser_next(struct parser *parser, const char *data, size_t len, struct request *request);
+size_t parser_next(struct parser *parser, const char *data, size_t len, struct request *request,
+		   char key_space[KEY_MAX_BYTES]);
 
 #endif

@@ -9,6 +9,11 @@
 #define KEY_MAX_BYTES 250
 #define VALUE_MAX_BYTES ((size_t)1 << 20)
 
+#define BAD_FORMAT "CLIENT_ERROR bad command line format\r\n"
+
+/* The bit that stands for a meta command's flag. */
+#define LETTER_BIT(letter) (UINT64_C(1) << ((letter) - 'A'))
+
 /* The order matters: the code tells these groups apart by comparing verbs. */
 enum verb {
 	/* These fetch a key. */
@@ -16,6 +21,7 @@ enum verb {
 	VERB_GETS,
 	VERB_GAT,
 	VERB_GATS,
+	VERB_META_GET,
 
 	/* These change a key. */
 	VERB_SET,
@@ -24,6 +30,9 @@ enum verb {
 	VERB_APPEND,
 	VERB_PREPEND,
 	VERB_CAS,
+	VERB_META_SET,
+	VERB_META_DELETE,
+	VERB_META_ARITHMETIC,
 	VERB_DELETE,
 	VERB_INCR,
 	VERB_DECR,
@@ -36,6 +45,7 @@ enum verb {
 	VERB_STATS_RESET,
 
 	/* The connection's worker answers these without the store. */
+	VERB_META_NOOP, /* the parser turns this into VERB_FIXED_REPLY */
 	VERB_VERSION,
 	VERB_STATS_SETTINGS,
 	VERB_FIXED_REPLY, /* value is the reply */
@@ -46,12 +56,18 @@ enum verb {
 	VERB_NONE, /* bytes that need no answer */
 };
 
-/* key and value point into the bytes that were parsed. */
+/* The pointers lead into the bytes that were parsed, except for a key that was sent in base64. */
 struct request {
 	const char *key, *value;
-	uint64_t number; /* an incr's or decr's delta, a cas's unique value or a flush's deadline */
+	const char *meta; /* the flags of a meta command, and NULL for any other */
+	union {
+		uint64_t number;  /* a delta, a cas's unique value or a flush's deadline */
+		uint64_t letters; /* the LETTER_BIT() of each of a meta command's flags */
+	};
 	int64_t exptime;
 	uint32_t value_len, flags;
+	uint16_t meta_len;
+	uint16_t reply_bytes; /* the most that a meta command's reply has, apart from a value */
 	uint8_t key_len;
 	uint8_t verb;
 	bool noreply;
@@ -60,7 +76,7 @@ struct request {
 
 static inline bool request_is_fetch(const struct request *request)
 {
-	return request->verb <= VERB_GATS;
+	return request->verb <= VERB_META_GET;
 }
 
 static inline bool request_has_key(const struct request *request)
@@ -81,6 +97,30 @@ static inline bool request_ends_connection(const struct request *request)
 static inline bool request_is_gat(const struct request *request)
 {
 	return request->verb == VERB_GAT || request->verb == VERB_GATS;
+}
+
+/* The request must be a meta command. */
+static inline bool request_has_flag(const struct request *request, char letter)
+{
+	return request->letters & LETTER_BIT(letter);
+}
+
+/*
+ * Returns false for a fetch that may be run twice if its first answer is thrown away. An mg's h and
+ * l would show the first run.
+ */
+static inline bool request_is_change(const struct request *request)
+{
+	if (request->verb != VERB_META_GET)
+		return request->verb > VERB_GETS;
+	return request->letters & (LETTER_BIT('T') | LETTER_BIT('N') | LETTER_BIT('R') |
+				   LETTER_BIT('h') | LETTER_BIT('l'));
+}
+
+/* Returns the bytes that the request's pointers lead to. */
+static inline size_t request_input_bytes(const struct request *request)
+{
+	return (size_t)request->key_len + request->value_len + request->meta_len;
 }
 
 #endif

@@ -8,19 +8,32 @@
 
 #include <string.h>
 
-/* Returns false if the answer does not fit. */
-static bool run_fetch(struct shard *shard, struct batch *batch, struct batch_command *command,
-		      char *out)
+/*
+ * Returns the room that the fetch needs. If it would win a stale item, which it can do only once,
+ * it is said not to fit until it is the first of a batch. Then its answer cannot be thrown away.
+ */
+static size_t room_needed(const struct batch *batch, size_t index, struct item *item)
 {
+	const struct request *request = &batch->commands[index].request;
+
+	if (request->verb == VERB_META_GET && index > 0 && item && item_awaits_winner(item) &&
+	    !request_is_change(request))
+		return batch->stride + 1;
+	return fetch_length(item, request);
+}
+
+/* Returns false if the answer does not fit. */
+static bool run_fetch(struct shard *shard, struct batch *batch, size_t index, char *out)
+{
+	struct batch_command *command = &batch->commands[index];
 	const struct request *request = &command->request;
 	struct store *store = &shard->store;
 	struct item *item = store_find(store, request->key, request->key_len).item;
 
-	command->answer_len = fetch_length(item, request);
+	command->answer_len = room_needed(batch, index, item);
 	command->is_hit = item;
 	if (command->answer_len <= batch->stride) {
-		fetch_write(item, request, out);
-		fetch_mark_used(store, item, request);
+		command->answer_len = fetch_run(store, item, request, out);
 		return true;
 	}
 	if (batch->count > 1)
@@ -28,7 +41,7 @@ static bool run_fetch(struct shard *shard, struct batch *batch, struct batch_com
 	batch->pin = pins_take(&shard->pins, store, item);
 	batch->is_pin_refused = !batch->pin;
 	if (batch->pin)
-		fetch_mark_used(store, item, request);
+		batch->head_len = fetch_begin(store, item, request, out);
 	return false;
 }
 
@@ -47,7 +60,7 @@ static void run_part(struct shard *shard, struct batch *batch)
 			continue;
 		if (!request_is_fetch(&command->request))
 			command->answer_len = shard_change(shard, &command->request, out);
-		else if (!run_fetch(shard, batch, command, out))
+		else if (!run_fetch(shard, batch, i, out))
 			return;
 	}
 }
@@ -66,7 +79,7 @@ static bool follows_change(const struct batch *batch, size_t index)
 	for (size_t i = batch->round_start; i < index; i++) {
 		const struct request *earlier = &batch->commands[i].request;
 
-		if (!request_is_fetch(earlier) && earlier->key_len == request->key_len &&
+		if (request_is_change(earlier) && earlier->key_len == request->key_len &&
 		    memcmp(earlier->key, request->key, request->key_len) == 0)
 			return true;
 	}
@@ -86,7 +99,7 @@ static bool answers_will_fit(const struct batch *batch, uint64_t fetches)
 		const struct request *request = &batch->commands[index].request;
 		struct item *item = store_find(store, request->key, request->key_len).item;
 
-		if (fetch_length(item, request) > batch->stride || follows_change(batch, index))
+		if (room_needed(batch, index, item) > batch->stride || follows_change(batch, index))
 			return false;
 	}
 	return true;
@@ -109,7 +122,7 @@ static uint64_t plan_round(struct batch *batch, bool may_look_ahead)
 
 		const struct request *request = &batch->commands[i].request;
 		uint64_t owner = UINT64_C(1) << batch->owners[i];
-		bool is_change = !request_is_fetch(request) || request_is_gat(request);
+		bool is_change = request_is_change(request);
 
 		if (is_change && remote_fetchers & ~owner)
 			break;

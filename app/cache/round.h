@@ -7,7 +7,8 @@
  * A fetch whose answer does not fit cuts the batch short, and it and the commands after it are run
  * again later. Other workers may have run some of those already, which is harmless for a get but
  * not for a change. So a round ends before a change that follows another worker's fetch, unless
- * that fetch's answer is known to fit.
+ * that fetch's answer is known to fit. An mg counts as a change if its flags ask for one. Any other
+ * mg changes only a stale item, and so cuts the batch short when it finds one.
  */
 #ifndef CACHE_ROUND_H
 #define CACHE_ROUND_H

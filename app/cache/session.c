@@ -16,23 +16,47 @@
 /* A refused client tends to reconnect at once, and must not use up log.rate. */
 #define BINARY_WARNING_INTERVAL_US (60 * GYRE_SEC)
 
+_Static_assert(META_REPLY_MAX_BYTES <= GYRE_SEND_IN_PLACE_MAX,
+	       "only a value makes an answer large");
+
 static void write_to_reply(void *reply, const char *bytes, size_t len)
 {
 	gyre_reply_write(reply, bytes, len);
 }
 
 /* A reply slot reserves room for the whole answer at once, however many extents the item has. */
-static int send_whole(struct gyre_conn *conn, struct item *item, const struct request *request,
-		      size_t len)
+static int send_whole(struct gyre_conn *conn, struct store *store, struct item *item,
+		      const struct request *request, size_t len)
 {
+	char head[FETCH_HEAD_MAX_BYTES];
 	struct gyre_reply *reply;
 	int err = reserve_answer(conn, len, &reply);
 
 	if (err < 0)
 		return err;
+	gyre_reply_write(reply, head, fetch_begin(store, item, request, head));
 	fetch_stream(item, request, write_to_reply, reply);
 	gyre_reply_finish(reply);
+	fetch_count(store, true, request);
 	return 0;
+}
+
+/* Sends the answer's head, and as much of the rest as the connection wants. */
+static int send_pinned(struct gyre_conn *conn, struct pin *pin, const struct request *request)
+{
+	struct client *client = gyre_conn_state(conn);
+	struct store *store = &client->shard->store;
+	void *space;
+	int err = gyre_conn_send_begin(conn, FETCH_HEAD_MAX_BYTES, &space);
+
+	if (err < 0) {
+		pin_release(pin);
+		return err;
+	}
+	gyre_conn_send_commit(conn, fetch_begin(store, pin->item, request, space));
+	fetch_count(store, true, request);
+	transfer_begin(&client->transfer, pin);
+	return transfer_continue(&client->transfer, conn, request);
 }
 
 /*
@@ -51,13 +75,10 @@ static __attribute__((noinline)) int fetch_large(struct gyre_conn *conn, struct 
 		return err;
 	if (len > wanted && !is_first)
 		return -EAGAIN;
-	if (len > wanted)
-		client->transfer.pin = pins_take(&client->shard->pins, store, item);
-	if (!client->transfer.pin && (err = send_whole(conn, item, request, len)) < 0)
-		return err;
-	fetch_count(store, true, request);
-	fetch_mark_used(store, item, request);
-	return client->transfer.pin ? transfer_continue(&client->transfer, conn, request) : 0;
+
+	struct pin *pin = len > wanted ? pins_take(&client->shard->pins, store, item) : NULL;
+
+	return pin ? send_pinned(conn, pin, request) : send_whole(conn, store, item, request, len);
 }
 
 static int fetch_locally(struct gyre_conn *conn, struct store *store, const struct request *request,
@@ -74,11 +95,9 @@ static int fetch_locally(struct gyre_conn *conn, struct store *store, const stru
 
 		if (err < 0)
 			return err;
-		fetch_write(item, request, space);
-		gyre_conn_send_commit(conn, len);
+		gyre_conn_send_commit(conn, fetch_run(store, item, request, space));
 	}
 	fetch_count(store, item, request);
-	fetch_mark_used(store, item, request);
 	return 0;
 }
 
@@ -87,7 +106,9 @@ static int change_locally(struct gyre_conn *conn, struct shard *shard,
 {
 	char unsent[CHANGE_REPLY_MAX_BYTES];
 	void *space = unsent;
-	int err = request->noreply ? 0 : gyre_conn_send_begin(conn, sizeof(unsent), &space);
+	int err = request->noreply
+			  ? 0
+			  : gyre_conn_send_begin(conn, change_reply_bytes(request), &space);
 
 	if (err < 0)
 		return err;
@@ -160,7 +181,7 @@ static int run_locally(struct gyre_conn *conn, struct client *client, const stru
 {
 	struct store *store = &client->shard->store;
 
-	if (request_is_fetch(request))
+	if (__builtin_expect(request_is_fetch(request), true))
 		return fetch_locally(conn, store, request, is_first);
 	return request_has_key(request) ? change_locally(conn, client->shard, request)
 					: run_keyless(conn, client->shard, request);
@@ -199,12 +220,14 @@ static __attribute__((noinline)) size_t start_batch(struct gyre_conn *conn, cons
 static size_t run_requests(struct gyre_conn *conn, struct client *client, const char *data,
 			   size_t len)
 {
+	char key_space[KEY_MAX_BYTES];
 	size_t consumed = 0;
 
 	while (consumed < len) {
 		struct parser after = client->parser;
 		struct request request;
-		size_t step = parser_next(&after, data + consumed, len - consumed, &request);
+		size_t step =
+			parser_next(&after, data + consumed, len - consumed, &request, key_space);
 
 		if (step == 0)
 			break;
@@ -237,7 +260,8 @@ continue_answer(struct gyre_conn *conn, struct client *client, const char *data,
 {
 	struct parser after = client->parser;
 	struct request request;
-	size_t step = parser_next(&after, data, len, &request);
+	char key_space[KEY_MAX_BYTES];
+	size_t step = parser_next(&after, data, len, &request, key_space);
 	int err = transfer_continue(&client->transfer, conn, &request);
 
 	if (err < 0 && err != -EAGAIN)

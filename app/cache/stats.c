@@ -61,6 +61,13 @@ static const struct name {
 		PLAIN("limit_maxbytes", "limit_bytes", "Memory for the items and their index"),
 };
 
+/* The longest line of a reply, and the most lines that do not come from the table above. */
+#define STAT_LINE_MAX_BYTES (sizeof("STAT total_connections \r\n") + DECIMAL_MAX_BYTES)
+#define OTHER_STATS 16
+
+_Static_assert((COUNTS + OTHER_STATS) * STAT_LINE_MAX_BYTES + VERSION_MAX_BYTES <= STATS_MAX_BYTES,
+	       "every reply fits");
+
 int stats_init(struct stats *stats, struct gyre_worker *worker)
 {
 	int err = 0;
@@ -111,6 +118,11 @@ static char *write_stat(char *at, const char *name, uint64_t value)
 	return stpcpy(decimal_write(at, value), "\r\n");
 }
 
+static uint64_t max_connections(const struct gyre_worker *worker)
+{
+	return (uint64_t)gyre_worker_max_connections(worker) * gyre_worker_count(worker);
+}
+
 size_t stats_format(const struct stats *stats, const struct gyre_worker *worker,
 		    const uint64_t *totals, uint64_t unix_s, char out[STATS_MAX_BYTES])
 {
@@ -121,6 +133,7 @@ size_t stats_format(const struct stats *stats, const struct gyre_worker *worker,
 	at = stpcpy(stpcpy(stpcpy(at, "STAT version "), stats->version), "\r\n");
 	at = write_stat(at, "pointer_size", 8 * sizeof(void *));
 	at = write_stat(at, "threads", gyre_worker_count(worker));
+	at = write_stat(at, "max_connections", max_connections(worker));
 	at = write_stat(at, "cmd_get", totals[COUNT_GET_HITS] + totals[COUNT_GET_MISSES]);
 	at = write_stat(at, "cmd_touch", totals[COUNT_TOUCH_HITS] + totals[COUNT_TOUCH_MISSES]);
 	for (size_t i = 0; i < COUNTS; i++)
@@ -134,6 +147,7 @@ size_t stats_format_settings(const struct gyre_worker *worker, uint16_t port,
 	const struct settings *settings = gyre_worker_settings(worker);
 	char *at = write_stat(out, "maxbytes", settings->memory_bytes);
 
+	at = write_stat(at, "maxconns", max_connections(worker));
 	at = write_stat(at, "tcpport", port);
 	at = write_stat(at, "num_threads", gyre_worker_count(worker));
 	at = write_stat(at, "item_size_max", settings->max_value_bytes);

@@ -84,7 +84,7 @@ static struct item **bucket_of(const struct store *store, uint32_t hash)
 
 static bool is_flushed(const struct store *store, const struct item *item)
 {
-	return item->cas <= store->flushed_cas;
+	return item->serial <= store->flushed_serial;
 }
 
 static bool is_dead(const struct store *store, const struct item *item)
@@ -105,7 +105,7 @@ static void update_gauges(struct store *store, const struct item *item, int64_t 
 }
 
 /* The item must not have been flushed. */
-static void set_expiry(struct store *store, struct item *item, uint64_t expiry_us)
+void store_set_expiry(struct store *store, struct item *item, uint64_t expiry_us)
 {
 	if (item->expiry_us == expiry_us)
 		return;
@@ -319,9 +319,11 @@ static void write_text(struct item *item, const struct lookup *lookup, const cha
 			cursor_write(&cursor, value->parts[i], value->lens[i]);
 		else
 			copy_value(&cursor, lookup->item);
+	if (value->own_cas)
+		cursor_write(&cursor, value->own_cas, sizeof(*value->own_cas));
 }
 
-void store_put(struct store *store, const struct lookup *lookup, const struct value *value)
+struct item *store_put(struct store *store, const struct lookup *lookup, const struct value *value)
 {
 	struct item *old = lookup->item, *item = old;
 	bool needs_old = !value->parts[0] || !value->parts[1];
@@ -329,7 +331,7 @@ void store_put(struct store *store, const struct lookup *lookup, const struct va
 	char suffix[2 * DECIMAL_MAX_BYTES];
 	size_t suffix_len = write_suffix(suffix, value->flags, value_len);
 	size_t len = offsetof(struct item, text) - sizeof(struct extent) + lookup->key_len +
-		     suffix_len + 2 + value_len;
+		     suffix_len + 2 + value_len + (value->own_cas ? sizeof(*value->own_cas) : 0);
 
 	if (old && !needs_old && !old->is_pinned && extent_is_reusable(&old->extent, len)) {
 		update_gauges(store, old, -1);
@@ -338,23 +340,51 @@ void store_put(struct store *store, const struct lookup *lookup, const struct va
 			(needs_old ? unlink_item : store_remove)(store, old);
 		item = add_item(store, len, lookup->hash);
 	}
-	item->cas = ++store->last_cas;
-	set_expiry(store, item, value->expiry_us);
+	item->serial = ++store->last_serial;
+	store_set_expiry(store, item, value->expiry_us);
 	item->value_len = value_len;
-	item->flags = value->flags;
+	item->used_s = store->now_s;
 	item->key_len = lookup->key_len;
 	item->suffix_len = suffix_len;
 	item->was_used = old != NULL;
+	item->was_fetched = item->is_stale = item->has_winner = false;
+	item->has_own_cas = value->own_cas;
 	update_gauges(store, item, 1);
 	write_text(item, lookup, suffix, value);
 	if (needs_old)
 		free_unless_pinned(store, old);
+	return item;
+}
+
+/* Only a cas of the client's needs a copy of the item, to make room for it. */
+void store_renew(struct store *store, struct lookup *lookup, const uint64_t *own_cas)
+{
+	if (!own_cas) {
+		lookup->item->serial = ++store->last_serial;
+		lookup->item->has_own_cas = false;
+		return;
+	}
+
+	const struct item old = *lookup->item;
+	struct item *item = store_put(store, lookup,
+				      &(struct value){.parts = {NULL, ""},
+						      .lens = {old.value_len, 0},
+						      .flags = item_flags(lookup->item),
+						      .expiry_us = old.expiry_us,
+						      .own_cas = own_cas});
+
+	item->used_s = old.used_s;
+	item->was_used = old.was_used;
+	item->was_fetched = old.was_fetched;
+	item->is_stale = old.is_stale;
+	item->has_winner = old.has_winner;
+	lookup->item = item;
 }
 
 void store_touch(struct store *store, struct item *item, uint64_t expiry_us)
 {
-	set_expiry(store, item, expiry_us);
-	item->was_used = true;
+	store_set_expiry(store, item, expiry_us);
+	store_mark_fetched(store, item);
 }
 
 /* A flushed item is never used again, so all of them stay at the front of the eviction queue. */
@@ -363,7 +393,7 @@ void store_flush(struct store *store, uint64_t at_us)
 	store->flush_at_us = at_us > store->now_us ? at_us : NEVER;
 	if (at_us > store->now_us)
 		return;
-	store->flushed_cas = store->last_cas;
+	store->flushed_serial = store->last_serial;
 	store->dead_pinned_bytes = store->pinned_bytes;
 	store->counts[COUNT_ITEMS] = store->counts[COUNT_BYTES] = 0;
 	store->expiring = (struct expiry_tree){0};

@@ -7,18 +7,9 @@
 
 #include <string.h>
 
-static int send_head(struct transfer *transfer, struct gyre_conn *conn,
-		     const struct request *request)
+void transfer_begin(struct transfer *transfer, struct pin *pin)
 {
-	struct item *item = transfer->pin->item;
-	char head[FETCH_HEAD_MAX_BYTES];
-	int err = gyre_conn_send(conn, head, fetch_write_head(item, request, head));
-
-	if (err < 0)
-		return err;
-	transfer->cursor = item_value(item);
-	transfer->left = item->value_len;
-	return 0;
+	*transfer = (struct transfer){pin, item_value(pin->item), pin->item->value_len};
 }
 
 static int send_span(struct transfer *transfer, struct gyre_conn *conn)
@@ -43,7 +34,7 @@ int transfer_continue(struct transfer *transfer, struct gyre_conn *conn,
 		      const struct request *request)
 {
 	const char *tail = fetch_tail(request);
-	int err = transfer->cursor.extent ? 0 : send_head(transfer, conn, request);
+	int err = 0;
 
 	while (err == 0 && transfer->left > 0)
 		err = send_span(transfer, conn);

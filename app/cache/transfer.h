@@ -7,12 +7,15 @@
 
 #include <gyre/types.h>
 
-/* To begin a transfer, give a zeroed one a pin. It is zeroed again when it ends. */
+/* A transfer is zeroed when it ends. */
 struct transfer {
 	struct pin *pin;
-	struct cursor cursor; /* in the value; zeroed until the answer's first line is sent */
+	struct cursor cursor; /* in the value */
 	uint32_t left;	      /* of the value's bytes */
 };
+
+/* Begins to send what follows the answer's head. The transfer takes over the pin. */
+void transfer_begin(struct transfer *transfer, struct pin *pin);
 
 /*
  * Sends more of the answer to the request. Returns 0 once all is sent and the transfer has ended,

@@ -19,6 +19,11 @@ double gyre_worker_share(const struct gyre_worker *worker)
 	return config_worker_share(worker->group->config, worker->index);
 }
 
+size_t gyre_worker_max_connections(const struct gyre_worker *worker)
+{
+	return worker->group->config->tcp.max_connections;
+}
+
 int gyre_worker_address(const struct gyre_worker *worker, unsigned int index,
 			struct gyre_addr *addr)
 {

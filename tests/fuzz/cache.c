@@ -45,15 +45,16 @@ static size_t run_request(struct run *run, const struct request *request, char *
 
 	if (request_is_fetch(request)) {
 		struct item *item = store_find(store, request->key, request->key_len).item;
+		size_t most = fetch_length(item, request);
+		size_t len = fetch_run(store, item, request, out);
 
-		fetch_write(item, request, out);
-		fetch_mark_used(store, item, request);
-		return fetch_length(item, request);
+		REQUIRE(request->meta ? len <= most : len == most);
+		return len;
 	}
 	if (request_has_key(request)) {
 		size_t len = change_apply(store, request, out);
 
-		REQUIRE(len <= CHANGE_REPLY_MAX_BYTES);
+		REQUIRE(len <= change_reply_bytes(request));
 		return len;
 	}
 	if (request->verb == VERB_FLUSH)
@@ -74,9 +75,11 @@ static size_t consume_requests(struct run *run, const char *data, size_t len)
 	while (consumed < len && !run->is_closed) {
 		struct parser before = run->parser;
 		struct request request;
-		size_t step = parser_next(&run->parser, data + consumed, len - consumed, &request);
+		char key_space[KEY_MAX_BYTES];
+		size_t step = parser_next(&run->parser, data + consumed, len - consumed, &request,
+					  key_space);
 
-		REQUIRE(step <= len - consumed);
+		REQUIRE(step <= len - consumed && request.reply_bytes <= META_REPLY_MAX_BYTES);
 		if (step == 0) {
 			REQUIRE(run->parser.stage == before.stage);
 			break;
@@ -132,7 +135,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 		feed(&split, stream, len, piece);
 		REQUIRE(split.is_closed == whole.is_closed && split.len == whole.len);
 		REQUIRE(memcmp(split.replies, whole.replies, whole.len) == 0);
-		REQUIRE(split.store.last_cas == whole.store.last_cas);
+		REQUIRE(split.store.last_serial == whole.store.last_serial);
 	}
 	return 0;
 }

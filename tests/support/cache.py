@@ -1,11 +1,15 @@
 """Starting gyre-cache, and talking to it or to memcached in raw bytes."""
 
 import socket
+from contextlib import suppress
 from typing import Any, Callable, Mapping, Optional
 
 from support.commands import Word
+from support.links import LINUX_IP
+from support.process import Process
 from support.service import LITTLE_MEMORY, Service
 from support.streams import in_parallel, read_exactly, read_to_end
+from support.wait import PATIENCE_S, wait_until
 
 MIB = 1 << 20
 STORED, END = b"STORED\r\n", b"END\r\n"
@@ -37,6 +41,20 @@ def converse(sock: socket.socket, commands: bytes) -> bytes:
             2, lambda side: read_to_end(sock) if side else sock.sendall(commands + b"quit\r\n"))
     assert replies is not None
     return replies
+
+
+def ask_memcached(commands: bytes) -> bytes:
+    """Converses with a new memcached, which listens on Linux's end of the link."""
+    def connect() -> Optional[socket.socket]:
+        with suppress(ConnectionRefusedError):
+            return socket.create_connection((LINUX_IP, 11211), PATIENCE_S)
+        return None
+
+    server = Process("memcached", "--user", "root", "--listen", LINUX_IP, "--threads", 1)
+    try:
+        return converse(wait_until(connect, "memcached to listen"), commands)
+    finally:
+        server.kill()
 
 
 def assert_replies(server: Service, commands: bytes, expected: bytes) -> None:

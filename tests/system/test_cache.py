@@ -2,19 +2,15 @@
 
 import random
 import re
-import socket
 import time
-from contextlib import suppress
 
 import pytest
 from pymemcache.client.base import Client
 
 from support import metrics
 from support.cache import (
-    MIB, assert_replies, assert_same, converse, hit, start_cache, stats, store)
+    MIB, ask_memcached, assert_replies, assert_same, converse, hit, start_cache, stats, store)
 from support.commands import run
-from support.links import LINUX_IP
-from support.process import Process
 from support.streams import in_parallel, read_to_end
 from support.wait import PATIENCE_S, wait_until
 
@@ -51,20 +47,6 @@ def cache(serve, workers):
     return start_cache(serve, workers, settings=metrics.LISTEN)
 
 
-@pytest.fixture
-def memcached(cache):
-    """A connection to a real memcached, which listens on Linux's end of the cache's link."""
-    def connect():
-        with suppress(ConnectionRefusedError):
-            return socket.create_connection((LINUX_IP, cache.port), PATIENCE_S)
-
-    server = Process("memcached", "--user", "root", "--listen", LINUX_IP, "--threads", 1)
-    try:
-        yield wait_until(connect, "memcached to listen")
-    finally:
-        server.kill()
-
-
 def random_command(rng):
     """Counters have their own keys and never lose a digit, because memcached would pad them."""
     def key():
@@ -89,14 +71,14 @@ def random_command(rng):
 
 
 @pytest.mark.quick
-def test_every_reply_is_that_of_memcached(cache, memcached):
+def test_every_reply_is_that_of_memcached(cache):
     def without_cas(replies):
         return re.sub(rb"(VALUE \S+ \d+ \d+) \d+\r\n", rb"\1 CAS\r\n", replies)
 
     rng = random.Random(1)
     commands = b"\r\n".join([*EDGE_CASE_LINES, b""])
     commands += b"".join(random_command(rng) for _ in range(1000))
-    expected = without_cas(converse(memcached, commands))
+    expected = without_cas(ask_memcached(commands))
     assert expected.count(b"VALUE ") > 500
     assert_same(without_cas(converse(cache.connect(), commands)), expected)
 

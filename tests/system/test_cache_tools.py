@@ -37,6 +37,13 @@ def test_only_the_first_byte_of_a_connection_marks_a_binary_client(cache):
         assert_replies(cache, first + b"\r\n\x80\r\nget a\r\n", reply + b"ERROR\r\n" + END)
 
 
+def test_the_body_of_an_http_request_is_not_run(cache):
+    with cache.connect() as sock:
+        sock.sendall(b"POST / HTTP/1.1\r\n\r\n" + store(b"a", b"x"))
+        assert read_to_end(sock) == b""
+    assert_replies(cache, b"get a HTTP/1.1\r\n", END)
+
+
 def memcached_tool(cache, mode):
     """Returns the rows of the tool's table, without the heading."""
     result = run(MEMCACHED_TOOL, f"{cache.address}:{cache.port}", mode, timeout=PATIENCE_S)
@@ -48,10 +55,17 @@ def memcached_tool(cache, mode):
 def test_memcached_tool_shows_the_settings_in_force(serve):
     cache = start_cache(serve, 2, settings={"cache.idle_timeout": "90500ms"})
     assert memcached_tool(cache, "settings") == {
-        "maxbytes": str(16 * MIB), "tcpport": str(cache.port), "num_threads": "2",
-        "item_size_max": str(MIB), "idle_timeout": "91", "udpport": "0", "evictions": "on",
-        "cas_enabled": "yes", "flush_enabled": "yes", "auth_enabled_sasl": "no",
+        "maxbytes": str(16 * MIB), "maxconns": "2048", "tcpport": str(cache.port),
+        "num_threads": "2", "item_size_max": str(MIB), "idle_timeout": "91", "udpport": "0",
+        "evictions": "on", "cas_enabled": "yes", "flush_enabled": "yes", "auth_enabled_sasl": "no",
         "binding_protocol": "ascii"}
+
+
+def test_the_short_flags_of_memcached_are_taken(serve):
+    cache = start_cache(serve, 1, "-m", 8, "-p11212", "-I", "2k")
+    cache.port = 11212
+    assert memcached_tool(cache, "settings").items() >= {
+        "maxbytes": str(8 * MIB), "tcpport": "11212", "item_size_max": "2048"}.items()
 
 
 def test_the_tables_of_size_classes_are_empty(cache):

@@ -19,6 +19,9 @@ unsigned int gyre_worker_count(const struct gyre_worker *worker);
  */
 double gyre_worker_share(const struct gyre_worker *worker);
 
+/* Any thread. Returns tcp.max_connections, the most connections that the worker can have. */
+size_t gyre_worker_max_connections(const struct gyre_worker *worker);
+
 /*
  * Any thread. Gets one of the service's addresses, with port 0. index counts from 0, through the
  * addresses of each Ethernet port in turn; past the last one the call returns -ENOENT.

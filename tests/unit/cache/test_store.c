@@ -194,7 +194,7 @@ static bool holds_a_dead_item(void)
 	const struct item *item;
 
 	TAILQ_FOREACH(item, &store.eviction_queue, link)
-	if (item->expiry_us <= store.now_us || item->cas <= store.flushed_cas)
+	if (item->expiry_us <= store.now_us || item->serial <= store.flushed_serial)
 		return true;
 	return false;
 }
