@@ -1,12 +1,14 @@
 dpdk = dependency('libdpdk', version: '>= 22.11', include_type: 'system')
 libdw = dependency('libdw', required: get_option('libdw'))
 libmicrohttpd = dependency('libmicrohttpd', required: get_option('libmicrohttpd'))
+bpf_clang = find_program('clang', native: true, required: get_option('xdp_filter'))
 # intel-ipsec-mb exists only for x86. Elsewhere OpenSSL seals and opens TLS records.
 ipsec_mb = dependency('', required: false)
 if host_machine.cpu_family() == 'x86_64'
   ipsec_mb = cc.find_library('IPSec_MB', has_headers: 'intel-ipsec-mb.h')
 endif
-summary({'libdw': libdw.found(), 'libmicrohttpd': libmicrohttpd.found()},
+summary({'libdw': libdw.found(), 'libmicrohttpd': libmicrohttpd.found(),
+         'xdp_filter': bpf_clang.found()},
   section: 'Features', bool_yn: true)
 
 # meson links with --as-needed, so libgyre loads only those of DPDK's libraries that it calls.
@@ -34,9 +36,9 @@ if get_option('tests') and get_option('b_sanitize') != 'none'
 endif
 
 lib_sources = []
-foreach layer : ['base', 'machine', 'mem', 'wire', 'tcp', 'net', 'port', 'steer', 'jobs', 'mail',
-                 'tls', 'stream', 'udp', 'task', 'config', 'observe', 'worker', 'resolve', 'replay',
-                 'control', 'frame', 'http', 'websocket']
+foreach layer : ['base', 'machine', 'mem', 'wire', 'tcp', 'net', 'port', 'steer', 'kernel', 'jobs',
+                 'mail', 'tls', 'stream', 'udp', 'task', 'config', 'observe', 'worker', 'resolve',
+                 'replay', 'control', 'frame', 'http', 'websocket']
   subdir(layer)
 endforeach
 

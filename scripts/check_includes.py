@@ -6,12 +6,13 @@ from pathlib import Path, PurePosixPath
 from typing import Iterator, Optional
 
 # Each of these folders may include itself, those before it, and the public headers.
-LAYERS = ["base", "machine", "mem", "wire", "tcp", "net", "port", "steer", "jobs", "mail",
-          "tls", "stream", "udp", "task", "config", "observe", "worker", "resolve", "replay",
-          "control", "testkit"]
+LAYERS = ["base", "machine", "mem", "wire", "tcp", "net", "port", "steer", "kernel", "jobs",
+          "mail", "tls", "stream", "udp", "task", "config", "observe", "worker", "resolve",
+          "replay", "control", "testkit"]
 # These folders may not include some of the folders that come before them.
-UNKNOWN_TO = {"port": ["tcp", "net"], "jobs": ["wire", "tcp", "net", "port", "steer"],
-              "mail": ["wire", "tcp", "net", "port", "jobs"], "udp": ["stream"]}
+UNKNOWN_TO = {"port": ["tcp", "net"],
+              "jobs": ["wire", "tcp", "net", "port", "steer", "kernel"],
+              "mail": ["wire", "tcp", "net", "port", "kernel", "jobs"], "udp": ["stream"]}
 # gyre-ctl, alone among the programs, may include these. It runs where DPDK is missing, so they
 # include nothing of DPDK's, and nothing of the library's but each other.
 SHARED_WITH_CTL = ("machine/", "control/ctl/protocol.h")

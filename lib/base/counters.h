@@ -57,6 +57,8 @@
 	X(TASKS_STARTED, tasks_started, "Tasks started, children included") \
 	X(TASKS_REFUSED, tasks_refused, "Tasks, or groups of children, that found no stack") \
 	X(TASKS_SHED, tasks_shed, "Stalled connections reset because task.stacks ran short") \
+	X(KERNEL_PASSED, kernel_passed, "Frames passed on towards kernel.tap") \
+	X(KERNEL_SENT, kernel_sent, "Frames from kernel.tap that were queued for the device") \
 	X(STRAYS_FORWARDED, strays_forwarded, "Packets passed to the worker that owns their flow")
 
 #define FOR_EACH_DROP(X) \
@@ -90,6 +92,10 @@
 	X(TCP_UNEXPECTED, tcp_unexpected, "Flags that make no sense in the connection's state") \
 	X(TCP_NO_BUFFER, tcp_no_buffer, "Data for which memory.budget had no room") \
 	X(STEERING_FULL, steering_full, "For a worker that is memory.steering behind") \
+	X(KERNEL_RATE, kernel_rate, "For Linux, beyond kernel.rate") \
+	X(KERNEL_FULL, kernel_full, "To or from Linux, with no room to copy it to") \
+	X(KERNEL_DOWN, kernel_down, "For Linux, whose TAP interface is down or gone") \
+	X(KERNEL_TOO_LONG, kernel_too_long, "From Linux, and longer than net.mtu allows") \
 	X(NO_ROUTE, no_route, "Outgoing, to no subnet of ours and without a gateway") \
 	X(NO_NEIGHBOUR, no_neighbour, "Outgoing, to a host that does not say its Ethernet address") \
 	X(TX_FULL, tx_full, "Outgoing, with the transmit queue full") \

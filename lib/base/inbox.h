@@ -15,10 +15,16 @@
 
 enum inbox_source { INBOX_STRAYS, INBOX_TO_SEND, INBOX_MAIL, INBOX_REPLIES, INBOX_SOURCES };
 
+/*
+ * The bits of inbox.requests. Each of the low ones stands for a port whose link has come up, so
+ * that its addresses must be announced.
+ */
+#define REQUEST_ANNOUNCEMENT(port) (1U << (port))
+#define REQUEST_KERNEL (1U << 15) /* the thread of lib/kernel has something for the worker */
+
 struct inbox {
 	alignas(RTE_CACHE_LINE_SIZE) struct doorbell bell;
-	/* A bit for each port whose link has come up, so that its addresses must be announced. */
-	atomic_uchar wants_announcement;
+	atomic_ushort requests;
 	atomic_bool wants_logs_reopened;
 	/* Set by a reload; the worker clears it once it has stopped using the old settings. */
 	atomic_bool has_new_settings;
@@ -30,6 +36,12 @@ struct inbox {
 	alignas(RTE_CACHE_LINE_SIZE) atomic_uint connections;
 	atomic_bool is_stuck_on_mail; /* likewise; see mail/deadlock.c */
 };
+
+static inline void inbox_request(struct inbox *inbox, unsigned int request)
+{
+	atomic_fetch_or(&inbox->requests, request);
+	doorbell_ring(&inbox->bell);
+}
 
 /* Call this after enqueueing. Senders whose numbers differ by a multiple of 64 share a bit. */
 static inline void inbox_flag(struct inbox *inbox, enum inbox_source source, unsigned int sender)

@@ -1,5 +1,6 @@
 /* The rules that span several keys, which can be applied only once every source has been read. */
 #include "config/loader.h"
+#include "kernel/kernel.h"
 #include "wire/ip.h"
 
 /* Returns the key, and makes the next error message blame the place where it was set. */
@@ -80,6 +81,10 @@ static void check_port(struct config_loader *loader, unsigned int port)
 			      "more than service.workers = %" PRIu64
 			      "; each queue needs a worker to poll it",
 			      config->workers);
+	if (config->ports[port].tap &&
+	    xdp_is_filtered(&config->kernel, config->ports[port].device.devargs))
+		config_refuse(blame_port(loader, port, "kernel.tap"),
+			      "on AF_XDP, Linux keeps its own interface; remove the key");
 	if (net_has_ipv6(net) && net->mtu < IPV6_MIN_MTU)
 		config_refuse(blame_port(loader, port, "net.mtu"), "IPv6 needs at least %d",
 			      IPV6_MIN_MTU);

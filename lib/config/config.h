@@ -5,6 +5,7 @@
 #include "base/inbox.h"
 #include "base/log.h"
 #include "jobs/settings.h"
+#include "kernel/settings.h"
 #include "net/settings.h"
 #include "port/settings.h"
 #include "tcp/settings.h"
@@ -78,6 +79,7 @@ struct port_config {
 	struct port_settings device;
 	struct net_settings net;
 	const char *name;
+	const char *tap; /* the interface through which Linux shares the port, or NULL */
 };
 
 struct config {
@@ -102,6 +104,7 @@ struct config {
 		};
 	};
 	unsigned int port_count;
+	struct kernel_settings kernel;
 	struct tcp_settings tcp;
 	struct tls_settings tls;
 	struct memory_settings memory;

@@ -152,7 +152,8 @@ const char *config_format_value(const struct config_key *key);
 extern const struct config_type config_bool, config_text, config_choice, config_list, config_texts,
 	config_name, config_cpus, config_weights, config_service_ports, config_words,
 	config_integer, config_count, config_size, config_duration, config_devargs, config_mac,
-	config_addr, config_listen, config_subnets, config_gateways, config_routes;
+	config_addr, config_listen, config_subnets, config_gateways, config_routes,
+	config_interface, config_port_range;
 const char *config_allowed_values(const struct config_key *key);
 const char *config_make_name(struct config_loader *loader, const char *wanted);
 const char *config_format_text(const struct config_key *key, const void *value);

@@ -1,6 +1,8 @@
 /* The value types for devices, MAC addresses, IP addresses, subnets, gateways and routes. */
 #include "config/loader.h"
+#include "net/steering.h"
 
+#include <net/if.h>
 #include <stdlib.h>
 
 #define LOCALHOST "localhost:"
@@ -19,6 +21,50 @@ static void parse_devargs(struct config_key *key, char *text)
 }
 
 const struct config_type config_devargs = {"DEVARGS", parse_devargs, .format = config_format_text};
+
+/* An empty name, as from a flag that overrides the file, means none. */
+static void parse_interface(struct config_key *key, char *text)
+{
+	if (strlen(text) >= IF_NAMESIZE || strpbrk(text, "/:%" BLANKS))
+		config_refuse(key,
+			      QUOTED " is not an interface's name; allowed: up to %d characters, "
+				     "without blanks, '/', ':' or '%%'",
+			      text, IF_NAMESIZE - 1);
+	*(const char **)key->field = *text ? text : NULL;
+}
+
+static const char *format_interface(__rte_unused const struct config_key *key, const void *value)
+{
+	return *(const char *const *)value ?: "";
+}
+
+const struct config_type config_interface = {"NAME", parse_interface, .format = format_interface};
+
+/* UDP's ephemeral sockets can use only the top of the range. */
+static void parse_port_range(struct config_key *key, char *text)
+{
+	char *end;
+	unsigned long first = strtoul(text, &end, 10);
+	unsigned long last = *end == '-' ? strtoul(end + 1, &end, 10) : 0;
+
+	if (*end != '\0' || first < IPPORT_RESERVED || first > last || last > UINT16_MAX ||
+	    last < FIRST_EPHEMERAL_PORT)
+		config_refuse(key,
+			      QUOTED " is not a range such as 61000-65535; it must rise, start at "
+				     "%d or above, and end between %d and %d",
+			      text, IPPORT_RESERVED, FIRST_EPHEMERAL_PORT, UINT16_MAX);
+	*(struct port_range *)key->field = (struct port_range){first, last};
+}
+
+static const char *format_port_range(const struct config_key *key, const void *value)
+{
+	const struct port_range *range = value;
+
+	return config_format(key->loader, "%u-%u", range->first, range->last);
+}
+
+const struct config_type config_port_range = {"FIRST-LAST", parse_port_range,
+					      .format = format_port_range};
 
 static void parse_mac(struct config_key *key, char *text)
 {

@@ -20,6 +20,7 @@ static const struct port_key {
 	{"vlan", "net.vlan", false},
 	{"mtu", "net.mtu", false},
 	{"mac", "device.mac", false},
+	{"tap", "kernel.tap", false},
 	{"queues", "device.queues", false},
 	{"rss", "device.rss", true},
 	{"rx_checksum", "device.rx_checksum", true},
@@ -41,6 +42,16 @@ static const char *key_name(struct config_loader *loader, const char *port, cons
 	return config_format(loader, PREFIX "%s.%s", port, leaf);
 }
 
+/* The table is searched, since a built-in key is renamed if the program takes over its section. */
+static struct config_key *find_model(struct config_loader *loader, const char *name)
+{
+	size_t index = 0;
+
+	while (strcmp(config_table[index].name, name) != 0)
+		index++;
+	return &loader->keys[index];
+}
+
 struct config_key *config_port_key(struct config_loader *loader, unsigned int port,
 				   const char *model)
 {
@@ -49,7 +60,7 @@ struct config_key *config_port_key(struct config_loader *loader, unsigned int po
 			return config_find_key(loader,
 					       key_name(loader, loader->config->ports[port].name,
 							port_keys[i].leaf));
-	return config_find_key(loader, model);
+	return find_model(loader, model);
 }
 
 void config_add_first_port(struct config_loader *loader)
@@ -61,8 +72,7 @@ void config_add_first_port(struct config_loader *loader)
 static void add_port_key(struct config_loader *loader, unsigned int port,
 			 const struct port_key *port_key)
 {
-	struct config_key row =
-		config_table[config_find_key(loader, port_key->model) - loader->keys];
+	struct config_key row = config_table[find_model(loader, port_key->model) - loader->keys];
 	size_t distance = port * sizeof(struct port_config);
 
 	row.name = key_name(loader, loader->config->ports[port].name, port_key->leaf);
@@ -153,9 +163,8 @@ void config_finish_ports(struct config_loader *loader)
 		config->ports[port].device.idle = config->device.idle;
 		config->ports[port].device.max_nap_us = config->device.max_nap_us;
 		for (size_t i = 0; i < RTE_DIM(port_keys); i++) {
-			const struct config_key *model =
-				config_find_key(loader, port_keys[i].model);
-			struct config_key *key = config_port_key(loader, port, model->name);
+			const struct config_key *model = find_model(loader, port_keys[i].model);
+			struct config_key *key = config_port_key(loader, port, port_keys[i].model);
 
 			if (port_keys[i].inherits && !key->has_value)
 				config_assign_default(key, config_format_value(model));

@@ -15,7 +15,8 @@ static const struct config_type *const types[] = {
 	[GYRE_SETTING_TEXTS] = &config_texts,
 };
 
-static const char *const yielding_sections[] = {"log", "metrics", "task", "tls", "watchdog"};
+static const char *const yielding_sections[] = {"kernel", "log", "metrics",
+						"task",	  "tls", "watchdog"};
 
 static bool yields(const char *section)
 {

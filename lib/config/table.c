@@ -90,6 +90,15 @@ const struct config_key config_table[] = {
 	NUMBER("net.neighbour_lifetime", duration, net.neighbour_lifetime_us, "30s", GYRE_SEC, HOUR,
 	       "how long a neighbour's answer is trusted"),
 
+	KEY("kernel.filter", bool, kernel.filter, "yes",
+	    "on AF_XDP, leave Linux the frames that Gyre does not claim"),
+	KEY("kernel.tap", interface, ports[0].tap, NULL,
+	    "a TAP interface that gets those frames on another device"),
+	NUMBER("kernel.rate", count, kernel.rate, "50000", 1, 16 * MI,
+	       "frames a second that each worker may pass to it"),
+	KEY("kernel.ports", port_range, kernel.ports, "61000-65535",
+	    "Gyre's outgoing ports on an address that Linux has too"),
+
 	NUMBER("tcp.max_connections", count, tcp.max_connections, "64k", 1, 64 * MI,
 	       "connections on each worker"),
 	NUMBER("tcp.backlog", count, tcp.backlog, "4096", 1, MI,

@@ -11,10 +11,7 @@
 
 static void announce(struct dataplane *dataplane, struct device *device)
 {
-	struct inbox *first = &dataplane->group.lifecycle.inboxes[0];
-
-	atomic_fetch_or(&first->wants_announcement, 1U << device->index);
-	doorbell_ring(&first->bell);
+	inbox_request(&dataplane->group.lifecycle.inboxes[0], REQUEST_ANNOUNCEMENT(device->index));
 }
 
 void link_announce(struct dataplane *dataplane, struct device *device, uint64_t now_us)

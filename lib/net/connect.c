@@ -2,7 +2,6 @@
 #include "net/internal.h"
 
 #define FIRST_PORT 1024
-#define PORTS (UINT16_MAX + 1 - FIRST_PORT)
 
 /*
  * A tuple in TIME-WAIT may be reused after this long. The timestamps have advanced by then, so PAWS
@@ -35,12 +34,14 @@ static bool steers_to_this_worker(const struct net *net, const struct flow_key *
 }
 
 /* Each destination tries the ports in order, from a secret offset of its own (RFC 6056 3.3.3). */
-static bool choose_port(struct net *net, struct flow_key *key, struct time_wait **earlier)
+static bool choose_port(struct net *net, struct flow_key *key, struct port_range range,
+			struct time_wait **earlier)
 {
+	uint32_t ports = range.last - range.first + 1U;
 	uint32_t offset = (uint32_t)flow_secret_hash(net, key);
 
-	for (unsigned int tried = 0; tried < PORTS; tried++) {
-		key->local_port = FIRST_PORT + ((uint64_t)offset + net->next_port++) % PORTS;
+	for (unsigned int tried = 0; tried < ports; tried++) {
+		key->local_port = range.first + ((uint64_t)offset + net->next_port++) % ports;
 		if (steers_to_this_worker(net, key) && is_tuple_free(net, key, earlier)) {
 			struct flow_key next = *key;
 
@@ -71,11 +72,16 @@ int flow_connect(struct net *net, struct origin *origin, const struct gyre_addr 
 			   : net->steering->shares[net->worker] == 0)
 		return -EREMOTE;
 
+	bool is_shared = unlikely(net->shared_ports.last) && net_shares_address(net, key.local);
+	struct port_range range =
+		is_shared ? net->shared_ports : (struct port_range){FIRST_PORT, UINT16_MAX};
 	struct time_wait *earlier;
 
 	if (key.local_port != 0 ? !is_tuple_free(net, &key, &earlier)
-				: !choose_port(net, &key, &earlier))
+				: !choose_port(net, &key, range, &earlier))
 		return local->port != 0 ? -EADDRINUSE : -EADDRNOTAVAIL;
+	if (is_shared)
+		net_claim_port(net, CLAIM_TCP, (struct binding){key.local_port, key.local});
 
 	struct tcp_start start = flow_start(net, &key, earlier);
 

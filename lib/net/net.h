@@ -87,6 +87,9 @@ struct net {
 	struct rate resets, icmp_errors;
 	uint8_t secret[NET_SECRET_BYTES];
 
+	/* The local ports to choose from beside Linux. Both are 0 if it shares no netif. */
+	struct port_range shared_ports;
+
 	unsigned int netif_count, local_count;
 	struct local_address locals[GYRE_PORTS_MAX * (NET_MAX_ADDRESSES + 1)];
 	struct netif netifs[GYRE_PORTS_MAX];
@@ -145,6 +148,10 @@ int net_find_local(const struct net *net, const struct ip_addr *ip);
  */
 int net_resolve_binding(const struct net *net, const struct gyre_addr *local, uint16_t default_port,
 			struct binding *binding);
+
+/* claims.c. From now on, Gyre gets the port's packets even on an address that Linux has too. */
+void net_claim_port(struct net *net, enum claim_protocol protocol, struct binding binding);
+bool net_shares_address(const struct net *net, uint16_t local);
 
 static inline const struct ip_addr *net_local_ip(const struct net *net, uint16_t local)
 {

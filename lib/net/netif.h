@@ -9,6 +9,7 @@
 #define GYRE_NET_NETIF_H
 
 #include "mem/txq.h"
+#include "net/claims.h"
 #include "net/neighbour.h"
 #include "net/route_cache.h"
 #include "net/settings.h"
@@ -35,6 +36,7 @@ struct netif {
 	/* The flows that found txq full, oldest first, and their one place among its waiters. */
 	struct list parked_flows;
 	struct waiter room_waiter;
+	struct claims *claims;	   /* NULL unless Linux shares the port */
 	atomic_bool is_restarting; /* the control thread sets this while it restarts the device */
 };
 

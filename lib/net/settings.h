@@ -9,6 +9,10 @@
 
 #define NET_MAX_ROUTES 64
 
+struct port_range {
+	uint16_t first, last;
+};
+
 struct route {
 	struct subnet to;
 	struct ip_addr via;

@@ -96,8 +96,10 @@ int filters_open(struct port *port, struct error *error)
 
 	/*
 	 * Neighbour discovery uses multicast. A bond with LACP treats broadcasts as multicast too.
+	 * Behind a TAP, Linux may join any group.
 	 */
-	if ((port->request.has_ipv6 || port->is_bond) && !port->quirks.has_broken_all_multicast)
+	if ((port->request.has_ipv6 || port->is_bond || port->request.has_tap) &&
+	    !port->quirks.has_broken_all_multicast)
 		rte_eth_allmulticast_enable(port->id);
 	if (port->rx_flags & RTE_ETH_RX_OFFLOAD_VLAN_FILTER)
 		err = rte_eth_dev_vlan_filter(port->id, port->request.vlan, true);

@@ -211,6 +211,11 @@ static int start_device(struct port *port, struct error *error)
 
 	for (uint16_t queue = 0; err == 0 && queue < port->queues; queue++)
 		err = set_up_queue(port, queue);
+	if (err < 0 && port->request.has_filter)
+		return error_set(error, err,
+				 "the %s device refused a queue or the XDP filter; it needs root, "
+				 "Linux 5.9, and an interface that has no other XDP program",
+				 port->driver);
 	if (err < 0)
 		return port_refused(port, err, "a queue", error);
 	err = rte_eth_dev_start(port->id);

@@ -21,7 +21,8 @@ struct port_request {
 	const struct port_settings *settings;
 	uint16_t workers, mtu, vlan;
 	bool has_ipv6, has_other_ports;
-	char section[32]; /* "port.NAME", or empty for the first port */
+	bool has_tap, has_filter; /* the two ways in which Linux may share the port */
+	char section[32];	  /* "port.NAME", or empty for the first port */
 };
 
 /* What the workers supply when the port starts. The port keeps a copy, to use in a restart. */

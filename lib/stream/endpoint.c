@@ -87,6 +87,7 @@ static void bind_endpoint(struct endpoint *endpoint, struct binding binding)
 {
 	endpoint->origin.binding = binding;
 	bindings_add(&endpoint->table->net->listeners, &endpoint->origin.binding);
+	net_claim_port(endpoint->table->net, CLAIM_TCP, binding);
 }
 
 /* Has a listener also accept on another port. tls may be NULL. */

@@ -27,13 +27,15 @@ static struct gyre_udp *find_unused(struct udp_table *table)
 	return NULL;
 }
 
-/* Returns 0 if every port is taken. */
+/* Returns 0 if every port is taken. Beside Linux, it keeps to kernel.ports. */
 static uint16_t claim_port(struct net *net)
 {
-	unsigned int start = net_random(net) % EPHEMERAL_PORTS;
+	unsigned int first = RTE_MAX(net->shared_ports.first, FIRST_EPHEMERAL_PORT);
+	unsigned int count = (net->shared_ports.last ?: UINT16_MAX) + 1 - first;
+	unsigned int start = net_random(net) % count;
 
-	for (unsigned int i = 0; i < EPHEMERAL_PORTS; i++) {
-		uint16_t port = FIRST_EPHEMERAL_PORT + (start + i) % EPHEMERAL_PORTS;
+	for (unsigned int i = 0; i < count; i++) {
+		uint16_t port = first + (start + i) % count;
 
 		if (steering_claim_port(net->steering, port, net->worker))
 			return port;
@@ -69,6 +71,7 @@ int udp_table_bind(struct udp_table *table, const struct gyre_addr *local,
 		return -EADDRINUSE;
 	*udp = made;
 	bindings_add(&table->bindings, &udp->binding);
+	net_claim_port(table->net, CLAIM_UDP, udp->binding);
 	if (bound)
 		*bound = udp;
 	return 0;

@@ -104,6 +104,26 @@ static int blame_device(const struct device *device, int err, struct error *erro
 	return error_set(error, err, "%s%s", device->prefix, cause.text);
 }
 
+static int share_with_linux(struct dataplane *dataplane, const struct device *device,
+			    struct error *error)
+{
+	const char *tap = dataplane->group.config->ports[device->index].tap;
+	const struct netif *netif = &dataplane->loops[0].worker->net.netifs[device->index];
+	struct kernel *kernel = &dataplane->group.kernel;
+	int err;
+
+	if (tap)
+		err = kernel_add_tap(kernel, netif, tap, error);
+	else if (device->port.request.has_filter)
+		err = kernel_add_filter(kernel, netif, device->port.interface.index, error);
+	else
+		return 0;
+	for (unsigned int i = 0; err == 0 && i < dataplane->loop_count; i++)
+		worker_share_port(dataplane->loops[i].worker, device->index,
+				  &dataplane->loops[i].queues[device->index].taken);
+	return err;
+}
+
 /* The addresses are taken from a worker, because only it has added the link-local one. */
 static int start_device(struct dataplane *dataplane, struct device *device, struct error *error)
 {
@@ -118,7 +138,8 @@ static int start_device(struct dataplane *dataplane, struct device *device, stru
 	steering_fill_rss_table(&dataplane->group.steering, port->queues, &users.rss_table);
 	for (unsigned int i = 0; i < port->queues; i++)
 		users.pools[i] = dataplane->loops[i].worker->ctx.packets;
-	if (err < 0 || (err = port_start(port, &users, error)) < 0)
+	if (err < 0 || (err = port_start(port, &users, error)) < 0 ||
+	    (err = share_with_linux(dataplane, device, error)) < 0)
 		return blame_device(device, err, error);
 	if (port->guard)
 		watch->guards[watch->count++] = port->guard;
@@ -130,13 +151,16 @@ static int start_device(struct dataplane *dataplane, struct device *device, stru
 
 static int start_devices(struct dataplane *dataplane, struct error *error)
 {
+	struct worker_group *group = &dataplane->group;
 	int err = 0;
 
 	for (unsigned int i = 0; err == 0 && i < dataplane->device_count; i++)
 		err = start_device(dataplane, &dataplane->devices[i], error);
 	if (err == 0 && (err = memif_watch_start(&dataplane->memif_watch)) < 0)
 		error_set(error, err, "can't watch the memif link: %s", strerror(-err));
-	return err;
+	return err
+		       ?: kernel_start(&group->kernel, &group->config->kernel,
+				       &group->lifecycle.inboxes[0], dataplane->loop_count, error);
 }
 
 static int open_device(struct dataplane *dataplane, unsigned int index, struct error *error)
@@ -144,12 +168,15 @@ static int open_device(struct dataplane *dataplane, unsigned int index, struct e
 	const struct config *config = dataplane->group.config;
 	const struct port_config *wanted = &config->ports[index];
 	struct device *device = &dataplane->devices[index];
-	struct port_request request = {.settings = &wanted->device,
-				       .workers = config->workers,
-				       .mtu = wanted->net.mtu,
-				       .vlan = wanted->net.vlan,
-				       .has_ipv6 = net_has_ipv6(&wanted->net),
-				       .has_other_ports = config->port_count > 1};
+	struct port_request request = {
+		.settings = &wanted->device,
+		.workers = config->workers,
+		.mtu = wanted->net.mtu,
+		.vlan = wanted->net.vlan,
+		.has_ipv6 = net_has_ipv6(&wanted->net),
+		.has_tap = wanted->tap != NULL,
+		.has_filter = xdp_is_filtered(&config->kernel, wanted->device.devargs),
+		.has_other_ports = config->port_count > 1};
 
 	if (index > 0)
 		snprintf(request.section, sizeof(request.section), "port.%s", wanted->name);
@@ -310,6 +337,7 @@ int dataplane_start(struct dataplane *dataplane, const struct config *config,
 /* The memif ports go first, because their watch blocks a thread that a NIC may need to close. */
 void dataplane_close_devices(struct dataplane *dataplane)
 {
+	kernel_stop(&dataplane->group.kernel);
 	memif_watch_hold(&dataplane->memif_watch);
 	FOR_EACH_DEVICE(device, dataplane)
 		if (device->port.guard)
@@ -353,5 +381,6 @@ void dataplane_close(struct dataplane *dataplane, FILE *out)
 	}
 	for (unsigned int i = 0; i < dataplane->loop_count; i++)
 		conn_table_destroy_tls(&dataplane->loops[i].worker->conns);
+	kernel_destroy(&dataplane->group.kernel);
 	worker_group_destroy(&dataplane->group);
 }

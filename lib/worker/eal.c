@@ -1,6 +1,7 @@
 /* Writing EAL's command line and starting it. Its log is hidden unless the user asks for it. */
 #include "worker/eal.h"
 
+#include "kernel/kernel.h"
 #include "machine/cpulist.h"
 #include "port/port.h"
 
@@ -18,6 +19,7 @@
 
 static char first_dpdk_error[200];
 static char telemetry_error[256];
+static const char *xdp_filter_path;
 static bool is_starting;
 
 /*
@@ -170,9 +172,12 @@ static void write_switch(FILE *out, const struct config *config, const char *opt
 		fprintf(out, "%s%c", option, 0);
 }
 
-static void write_device(FILE *out, const char *devargs)
+static void write_device(FILE *out, const struct config *config, const char *devargs)
 {
-	fprintf(out, "--%s=%s%c", port_is_pci(devargs) ? "allow" : "vdev", devargs, 0);
+	fprintf(out, "--%s=%s", port_is_pci(devargs) ? "allow" : "vdev", devargs);
+	if (xdp_is_filtered(&config->kernel, devargs))
+		fprintf(out, ",xdp_prog=%s", xdp_filter_path);
+	fputc('\0', out);
 	for (const char *member = devargs;
 	     port_is_bond(devargs) && (member = port_next_pci_member(member));)
 		fprintf(out, "--allow=%.*s%c", (int)strcspn(member, ","), member, 0);
@@ -207,7 +212,7 @@ static void write_args(FILE *out, const struct config *config, const struct cpu_
 		write_switch(out, config, "--no-pci");
 	for (unsigned int i = 0; i < config->port_count; i++)
 		if (config->ports[i].device.devargs)
-			write_device(out, config->ports[i].device.devargs);
+			write_device(out, config, config->ports[i].device.devargs);
 	for (char **arg = config->eal_args; *arg; arg++)
 		fprintf(out, "%s%c", *arg, 0);
 }
@@ -286,6 +291,10 @@ int eal_start(const struct config *config, const struct cpu_plan *cpus, size_t m
 			if (pcap_input_protect(config->ports[i].device.devargs,
 					       config->ports[j].device.devargs, error) < 0)
 				return -EINVAL;
+	for (unsigned int i = 0; i < config->port_count; i++)
+		if (xdp_is_filtered(&config->kernel, config->ports[i].device.devargs) &&
+		    xdp_offer_filter(&xdp_filter_path, error) < 0)
+			return -EINVAL;
 
 	FILE *out = open_memstream(&text, &len);
 

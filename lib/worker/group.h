@@ -4,6 +4,7 @@
 
 #include "config/config.h"
 #include "jobs/pool.h"
+#include "kernel/kernel.h"
 #include "mail/mail.h"
 #include "steer/forwarder.h"
 #include "tls/context.h"
@@ -25,6 +26,7 @@ struct worker_group {
 	atomic_bool is_lame_duck; /* from gyre-ctl drain until it is undone */
 	atomic_int exit_status;
 	atomic_uint link_mbps[GYRE_PORTS_MAX];
+	struct kernel kernel;
 };
 
 /* worker_group_destroy() also undoes a worker_group_init() that failed. */

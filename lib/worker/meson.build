@@ -1,3 +1,3 @@
 lib_sources += files('api.c', 'cpus.c', 'dataplane.c', 'eal.c', 'group.c', 'leaks.c', 'loop.c',
                      'preflight.c', 'raw.c', 'sizing.c', 'stop.c', 'timers.c', 'turn.c',
-                     'health.c', 'tls.c', 'unready.c', 'worker.c')
+                     'health.c', 'kernel.c', 'tls.c', 'unready.c', 'worker.c')

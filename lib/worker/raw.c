@@ -9,8 +9,16 @@ void gyre_raw_port_set_hook(struct gyre_worker *worker, unsigned int port, gyre_
 			    void *arg)
 {
 	CHECK_WORKER(&worker->ctx);
-	worker->raw[port].hook = fn;
-	worker->raw[port].arg = arg;
+
+	struct raw_port *raw = &worker->raw[port];
+	struct claims *claims = worker->net.netifs[port].claims;
+
+	if (claims)
+		__atomic_fetch_add(&claims->raw_hooks, (fn != NULL) - (raw->hook != NULL),
+				   __ATOMIC_RELAXED);
+	raw->hook = fn;
+	raw->arg = arg;
+	raw->is_diverted = fn || raw->has_tap;
 }
 
 static bool hook_takes(struct gyre_worker *worker, const struct raw_port *raw,
@@ -46,7 +54,7 @@ unsigned int worker_show_raw(struct gyre_worker *worker, const struct raw_port *
 	return left;
 }
 
-static size_t longest_frame(const struct gyre_worker *worker, unsigned int port)
+size_t worker_longest_frame(const struct gyre_worker *worker, unsigned int port)
 {
 	return gyre_raw_port_mtu(worker, port) + RTE_ETHER_HDR_LEN + sizeof(struct rte_vlan_hdr);
 }
@@ -79,7 +87,7 @@ int gyre_raw_port_send(struct gyre_worker *worker, unsigned int port, const void
 
 	struct worker_context *ctx = &worker->ctx;
 
-	if (len < RTE_ETHER_HDR_LEN || len > longest_frame(worker, port))
+	if (len < RTE_ETHER_HDR_LEN || len > worker_longest_frame(worker, port))
 		return -EMSGSIZE;
 
 	int err = check_raw_send(worker, port, 1);
@@ -103,7 +111,7 @@ int gyre_raw_port_send_in_place(struct gyre_worker *worker, unsigned int port, s
 {
 	CHECK_WORKER(&worker->ctx);
 
-	size_t longest = RTE_MIN(longest_frame(worker, port), GYRE_RAW_IN_PLACE_MAX);
+	size_t longest = RTE_MIN(worker_longest_frame(worker, port), GYRE_RAW_IN_PLACE_MAX);
 	struct txq *txq = worker_txq(worker, port);
 	struct rte_mbuf **mbufs = txq->frames + txq->count;
 

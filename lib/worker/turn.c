@@ -8,7 +8,7 @@
 #define WAKE_BUDGET 64
 #define REASSEMBLED_BUDGET 4
 
-static_assert(GYRE_PORTS_MAX <= CHAR_BIT, "inbox.wants_announcement has a bit for each port");
+static_assert(REQUEST_ANNOUNCEMENT(GYRE_PORTS_MAX - 1) < REQUEST_KERNEL, "a bit for each port");
 
 static void begin_turn(struct gyre_worker *worker, uint64_t now_us)
 {
@@ -21,7 +21,7 @@ static void begin_turn(struct gyre_worker *worker, uint64_t now_us)
 static void announce(struct gyre_worker *worker, unsigned int ports)
 {
 	FOR_EACH_NETIF(netif, &worker->net)
-		if (ports & 1U << netif->index)
+		if (ports & REQUEST_ANNOUNCEMENT(netif->index))
 			netif_announce(netif);
 }
 
@@ -79,6 +79,16 @@ static unsigned int process_frames(struct gyre_worker *worker, struct netif *net
 		forwarder_send_strays(&worker->forwarder);
 	udp_table_dispatch(&worker->udp);
 	return count + run_ready_handlers(worker);
+}
+
+__rte_noinline unsigned int worker_receive(struct gyre_worker *worker, unsigned int port,
+					   struct rte_mbuf **frames, unsigned int count)
+{
+	if (worker->raw[port].has_tap)
+		count = worker_pass_unclaimed(worker, port, frames, count);
+	if (worker->raw[port].hook)
+		count = worker_show_raw(worker, &worker->raw[port], frames, count);
+	return 1 + process_frames(worker, &worker->net.netifs[port], frames, count);
 }
 
 static unsigned int process_strays(struct gyre_worker *worker)
@@ -150,6 +160,14 @@ static unsigned int reopen_logs(struct gyre_worker *worker)
 	return 1;
 }
 
+static __rte_noinline unsigned int serve_requests(struct gyre_worker *worker)
+{
+	unsigned int requests = atomic_exchange(&worker->ctx.inbox->requests, 0);
+
+	announce(worker, requests);
+	return requests & REQUEST_KERNEL ? worker_serve_kernel(worker) : 0;
+}
+
 /*
  * Takes what other threads have sent. Finished jobs, mail replies and released buffers come first,
  * and then whoever was waiting for the room that they free. New mail comes last, or it could take
@@ -161,8 +179,8 @@ static unsigned int drain_inbox(struct gyre_worker *worker)
 	unsigned int work =
 		buf_collect_freed(inbox) + adopt_new_settings(worker) + reopen_logs(worker);
 
-	if (unlikely(atomic_load_explicit(&inbox->wants_announcement, memory_order_relaxed)))
-		announce(worker, atomic_exchange(&inbox->wants_announcement, 0));
+	if (unlikely(atomic_load_explicit(&inbox->requests, memory_order_relaxed)))
+		work += serve_requests(worker);
 	for (unsigned int i = 0; i < worker->job_queue_count; i++)
 		work += job_queue_complete(&worker->job_queues[i]);
 	work += mailer_take_replies(&worker->mailer);
@@ -230,11 +248,9 @@ unsigned int worker_turn_on(struct gyre_worker *worker, unsigned int port, struc
 		work += process_reassembled(worker);
 	if (count > 0) {
 		count_burst(worker, frames, count);
-		if (unlikely(worker->raw[port].hook)) {
-			count = worker_show_raw(worker, &worker->raw[port], frames, count);
-			work++;
-		}
-		work += process_frames(worker, &worker->net.netifs[port], frames, count);
+		work += unlikely(worker->raw[port].is_diverted)
+				? worker_receive(worker, port, frames, count)
+				: process_frames(worker, &worker->net.netifs[port], frames, count);
 	}
 	work += drain_inbox(worker);
 

@@ -32,7 +32,15 @@ struct device_info {
 struct raw_port {
 	gyre_raw_fn *hook;
 	void *arg;
-	bool is_nic;
+	bool is_nic, has_tap;
+	bool is_diverted; /* it has a hook or a TAP, so its frames go through worker_receive() */
+};
+
+struct tap_state {
+	struct rate rate;
+	const uint64_t *taken; /* how many frames the device has accepted from the transmit queue */
+	uint64_t burst_end; /* how many must have left that queue for Linux's last burst to be gone
+			     */
 };
 
 struct gyre_worker {
@@ -64,6 +72,7 @@ struct gyre_worker {
 	struct forwarder forwarder;
 	struct gyre_mailer mailer;
 	struct job_queue job_queues[MAX_POOLS];
+	struct tap_state taps[GYRE_PORTS_MAX];
 	struct unready unready;
 };
 
@@ -108,6 +117,23 @@ static inline unsigned int worker_turn(struct gyre_worker *worker, struct rte_mb
 {
 	return worker_turn_on(worker, 0, frames, count, now_us);
 }
+
+/* Offers a burst to Linux's TAP, then to the raw hook, and gives the rest to the stack. */
+unsigned int worker_receive(struct gyre_worker *worker, unsigned int port, struct rte_mbuf **frames,
+			    unsigned int count);
+
+/* The longest frame that the port sends, with a VLAN tag. */
+size_t worker_longest_frame(const struct gyre_worker *worker, unsigned int port);
+
+/* kernel.c. Call this before the worker starts, for each port that has been added to the kernel. */
+void worker_share_port(struct gyre_worker *worker, unsigned int port, const uint64_t *taken);
+
+/* Passes Linux its frames. Moves those that are for Gyre to the front, and returns their count. */
+unsigned int worker_pass_unclaimed(struct gyre_worker *worker, unsigned int port,
+				   struct rte_mbuf **frames, unsigned int count);
+
+/* Takes what the kernel's thread has for the first worker, and returns the work done. */
+unsigned int worker_serve_kernel(struct gyre_worker *worker);
 
 /*
  * Shows the frames to the port's hook. Moves those that it leaves to the front, and returns their

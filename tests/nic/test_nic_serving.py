@@ -15,6 +15,7 @@ from support.nic import PROFILES, assert_one_buffer_is_enough, mtu_of, profile_o
 from support.proxy import Proxy, at, letter_of
 from support.service import LITTLE_MEMORY, READY
 from support.streams import assert_echoes, assert_echoes_to_the_end, in_parallel
+from support.vlan import AUXDATA, PACKET_AUXDATA, SOL_PACKET
 from support.wait import PATIENCE_S, wait_until
 
 BULK = random.Random(1).randbytes(1 << 20)
@@ -182,6 +183,31 @@ def test_a_vlan_passes_the_filter_before_and_after_a_reset(testbed):
     ping(b"before the reset")
     restart(nic, echo)
     ping(b"after the reset")
+
+
+def test_linux_gets_the_tag_that_the_nic_took_off_before_and_after_a_reset(testbed):
+    nic = testbed.nic("i40e")
+    echo = testbed.serve("gyre-echo", device=nic.pci, settings={
+        **SLEEP, "net.vlan": 7, "device.mac": "02:00:00:00:00:02", "kernel.tap": "host0"})
+    sender, linux = Host("02:00:00:00:00:01", "198.18.7.1"), Host("02:00:00:00:00:02", "198.18.7.3")
+
+    def crosses(source, destination, frame):
+        with socket.socket(socket.AF_PACKET, socket.SOCK_RAW) as out, \
+                socket.socket(socket.AF_PACKET, socket.SOCK_RAW) as sniffer:
+            sniffer.setsockopt(SOL_PACKET, PACKET_AUXDATA, 1)
+            sniffer.bind((destination, ETH_P_ALL))
+            sniffer.settimeout(PATIENCE_S)
+            out.sendto(tagged(frame, 7), (source, 0))
+            while True:
+                data, ancillary, *_ = sniffer.recvmsg(2048, socket.CMSG_SPACE(AUXDATA.size))
+                if data == frame:
+                    return AUXDATA.unpack(ancillary[0][2])[5] == 7
+
+    for _ in range(2):
+        ping = Icmp(ICMP_ECHO, data=bytes(100))
+        assert crosses(LINUX_DEVICE, "host0", encode(ip_frame(sender, linux, ping)))
+        assert crosses("host0", LINUX_DEVICE, encode(ip_frame(linux, sender, ping)))
+        restart(nic, echo)
 
 
 def test_more_groups_than_a_virtual_function_may_have_draw_a_warning(testbed):

@@ -12,18 +12,16 @@ from support.nic import DEAD
 from support.service import LITTLE_MEMORY
 
 
-def serve_on_xdp(serve, tmp_path, *args):
-    """Keeps libxdp out of the machine's /sys/fs/bpf, and allows the lines that it prints."""
+def serve_on_xdp(serve, *args):
     links.pcap_on_veth()
-    return serve("gyre-echo", *args, device="net_af_xdp0,iface=gyre0", settings=LITTLE_MEMORY,
-                 env={"LIBXDP_BPFFS": tmp_path}, verbose=True)
+    return serve("gyre-echo", *args, device="net_af_xdp0,iface=gyre0", settings=LITTLE_MEMORY)
 
 
 @pytest.mark.release_only
 @pytest.mark.parametrize("driver", ["tap", "pcap", "af_xdp"])
-def test_a_server_whose_interface_is_deleted_says_so_and_fails(serve, driver, tmp_path):
+def test_a_server_whose_interface_is_deleted_says_so_and_fails(serve, driver):
     if driver == "af_xdp":
-        echo = serve_on_xdp(serve, tmp_path)
+        echo = serve_on_xdp(serve)
     else:
         echo = serve("gyre-echo", device=links.tap() if driver == "tap" else links.pcap_on_veth())
     assert_pings(links.GYRE_IP, 56)
@@ -45,8 +43,8 @@ def test_a_tap_device_may_move_to_another_namespace(echo):
 
 
 @pytest.mark.release_only
-def test_af_xdp_has_the_nic_let_neighbour_discovery_in(serve, tmp_path):
-    echo = serve_on_xdp(serve, tmp_path, "--address", "fd00::12:3456/64")
+def test_af_xdp_has_the_nic_let_neighbour_discovery_in(serve):
+    echo = serve_on_xdp(serve, "--address", "fd00::12:3456/64")
     assert "33:33:ff:12:34:56" in ip("maddress show dev gyre0")
     echo.stop()
     assert "33:33:ff:12:34:56" not in ip("maddress show dev gyre0")

@@ -22,6 +22,7 @@ endif
 subdir('http')
 subdir('httpd')
 subdir('jobs')
+subdir('kernel')
 subdir('mail')
 subdir('mem')
 subdir('net')

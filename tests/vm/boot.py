@@ -17,8 +17,8 @@ VFIO_WITH_NOIOMMU = "/lib/modules/noiommu/vfio.ko"
 # The modules that the guest needs to mount the host's files and talk to the tests, in load order.
 EARLY_MODULES = ("virtio_ring", "virtio", "virtio_pci_modern_dev", "virtio_pci_legacy_dev",
                  "virtio_pci", "virtio_console", "netfs", "fscache", "9pnet", "9pnet_virtio", "9p")
-DRIVERS = ("bus_pci", "bus_vdev", "mempool_ring", "net_bond", "net_e1000", "net_virtio",
-           "net_vmxnet3")
+DRIVERS = ("bus_pci", "bus_vdev", "mempool_ring", "net_af_xdp", "net_bond", "net_e1000",
+           "net_virtio", "net_vmxnet3")
 
 # A guest whose host is busy sees its clocks and timers jump, and must not take that for a fault.
 COMMAND_LINE = ("console=ttyS0 quiet panic=-1 intel_iommu=on mitigations=off cryptomgr.notests "

@@ -24,7 +24,7 @@ typedef bool gyre_raw_fn(struct gyre_worker *worker, const void *frame, size_t l
  * Sets a hook that is shown each frame of this worker's receive queue, before any check or
  * steering. It stays until it is replaced or the service has stopped; a NULL fn removes it. The
  * device picks a frame's queue, so set a hook on every worker. A NIC may already have removed the
- * VLAN tag of net.vlan.
+ * VLAN tag of net.vlan. On a port that Linux shares, frames for Linux's addresses stay Linux's.
  */
 void gyre_raw_set_hook(struct gyre_worker *worker, gyre_raw_fn *fn, void *arg);
 

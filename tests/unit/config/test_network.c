@@ -187,3 +187,46 @@ TEST(check_takes_a_gateway_before_there_are_addresses)
 	CHECK_FILE("[net]\ngateway = 198.18.0.1\n");
 	assert_accepted();
 }
+
+TEST(the_ports_beside_linux_are_a_rising_range_that_reaches_the_ephemeral_ones)
+{
+	CHECK("--set", "kernel.ports=40000-50000");
+	assert_int_equal(config.kernel.ports.first, 40000);
+	assert_int_equal(config.kernel.ports.last, 50000);
+	assert_output_loads_again();
+	for (const char *const *setting =
+		     ARGS("kernel.ports=61000", "kernel.ports=62000-61000", "kernel.ports=1-65535",
+			  "kernel.ports=2000-3000", "kernel.ports=61000-65536", "kernel.ports=");
+	     *setting; setting++) {
+		CHECK("--set", *setting);
+		assert_refused("is not a range such as 61000-65535");
+	}
+}
+
+TEST(a_tap_needs_an_interfaces_name_and_a_device_without_the_filter)
+{
+	CHECK("--set", "kernel.tap=host0", "--device", "back=net_tap1", "--set",
+	      "port.back.tap=host1");
+	assert_string_equal(config.ports[0].tap, "host0");
+	assert_string_equal(config.ports[1].tap, "host1");
+	assert_output_loads_again();
+	CHECK_FILE_WITH("[kernel]\ntap = host0\n", "--set", "kernel.tap=");
+	assert_null(config.ports[0].tap);
+	CHECK("--set", "kernel.tap=sixteen-letters-");
+	assert_refused("is not an interface's name; allowed: up to 15");
+	CHECK("--set", "kernel.tap=host0", "--device", "net_af_xdp0,iface=eth0");
+	assert_refused("on AF_XDP, Linux keeps its own interface");
+}
+
+TEST(a_program_with_a_kernel_section_of_its_own_can_have_several_ports)
+{
+	static const struct gyre_setting setting = {
+		.size = sizeof(setting), .key = "kernel.size", .type = GYRE_SETTING_COUNT};
+
+	service.settings = &setting;
+	service.settings_count = 1;
+	service.settings_size = sizeof(uint64_t);
+	CHECK("--set", "service.kernel.tap=host0", "--device", "back=net_tap1");
+	assert_accepted();
+	assert_string_equal(config.ports[0].tap, "host0");
+}

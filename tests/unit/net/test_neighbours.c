@@ -186,7 +186,7 @@ TEST(more_silent_hosts_than_the_cache_holds_all_turn_out_unreachable)
 TEST_EACH_FAMILY(our_address_is_announced_again_when_the_link_returns)
 {
 	start();
-	atomic_store(&node.worker->ctx.inbox->wants_announcement, true);
+	inbox_request(node.worker->ctx.inbox, REQUEST_ANNOUNCEMENT(0));
 
 	struct frame again = next_frame();
 

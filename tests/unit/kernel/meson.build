@@ -1,0 +1,2 @@
+test('kernel', executable('test-kernel', 'test_judge.c', 'test_tap.c', dependencies: script_dep),
+  suite: 'unit')
