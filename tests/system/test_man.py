@@ -14,7 +14,7 @@ PROGRAMS = ["gyre-bench packets", "gyre-bench rfc2544",
             "gyre-cache", "gyre-httpd", "gyre-proxy"]
 PAGES = sorted(path.name.removesuffix(".md") for path in SOURCE_ROOT.glob("docs/man/gyre*"))
 SHARED_SECTIONS = ("service.", "device.", "net.", "tcp.", "memory.", "pool.", "log.", "metrics.",
-                   "watchdog.", "task.", "tls.")
+                   "watchdog.", "task.", "tls.", "kernel.")
 
 
 def path_of(build, page):
