@@ -295,7 +295,7 @@ bool config_reload(struct config *fresh, const struct config *running,
 		   const struct gyre_service *service, FILE *restart, FILE *err)
 {
 	struct config_origin whole_file = {CONFIG_FROM_FILE, .name = running->path};
-	char message[MAX_MESSAGE_BYTES];
+	char message[MAX_MESSAGE_BYTES], refusal[MAX_MESSAGE_BYTES / 2];
 	struct stat file;
 
 	/* A pipe would block the control thread, or seem to be an empty file. */
@@ -318,6 +318,9 @@ bool config_reload(struct config *fresh, const struct config *running,
 	const char *problem =
 		service->check_settings ? service->check_settings(fresh->program) : NULL;
 
+	if (!problem)
+		problem = config_recheck_defaults(service, fresh->program, running, refusal,
+						  sizeof(refusal));
 	if (problem) {
 		snprintf(message, sizeof(message),
 			 "until a restart brings in the other changes: %s", problem);

@@ -179,6 +179,8 @@ void config_yield_flag(struct config_loader *loader, const char *name);
 void config_add_program_keys(struct config_loader *loader);
 void config_check_required(struct config_loader *loader);
 void config_adjust_defaults(struct config_loader *loader);
+const char *config_recheck_defaults(const struct gyre_service *service, const void *settings,
+				    const struct config *running, char *problem, size_t size);
 void config_add_program_pools(struct config_loader *loader);
 void config_add_pool_section(struct config_loader *loader, const char *section);
 void config_finish_pools(struct config_loader *loader);

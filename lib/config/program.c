@@ -226,7 +226,10 @@ void config_check_required(struct config_loader *loader)
 }
 
 struct gyre_defaults {
-	struct config_loader *loader;
+	const struct config *config;
+	struct config_loader *loader; /* NULL during config_recheck_defaults() */
+	char *problem;		      /* the first refusal of that call */
+	size_t problem_size;
 	const char *name, *value; /* the arguments of the current gyre_defaults_set() */
 };
 
@@ -250,7 +253,8 @@ void gyre_defaults_set(struct gyre_defaults *defaults, const char *key, const ch
 {
 	defaults->name = key;
 	defaults->value = value;
-	config_try(defaults->loader, set_default, defaults);
+	if (defaults->loader)
+		config_try(defaults->loader, set_default, defaults);
 }
 
 double config_worker_share(const struct config *config, unsigned int worker)
@@ -264,7 +268,7 @@ double config_worker_share(const struct config *config, unsigned int worker)
 
 double gyre_defaults_worker_share(const struct gyre_defaults *defaults)
 {
-	const struct config *config = defaults->loader->config;
+	const struct config *config = defaults->config;
 	double most = config_worker_share(config, 0);
 
 	for (unsigned int i = 1; i < config->weights.count; i++)
@@ -281,12 +285,12 @@ uint16_t config_service_port(const struct config *config, unsigned int index)
 
 uint16_t gyre_defaults_port(const struct gyre_defaults *defaults, unsigned int index)
 {
-	return config_service_port(defaults->loader->config, index);
+	return config_service_port(defaults->config, index);
 }
 
 uint16_t gyre_defaults_tls_port(const struct gyre_defaults *defaults)
 {
-	return (uint16_t)defaults->loader->config->tls.port;
+	return (uint16_t)defaults->config->tls.port;
 }
 
 static void refuse_settings(void *arg)
@@ -299,12 +303,27 @@ static void refuse_settings(void *arg)
 void gyre_defaults_refuse(struct gyre_defaults *defaults, const char *problem)
 {
 	defaults->value = problem;
-	config_try(defaults->loader, refuse_settings, defaults);
+	if (defaults->loader)
+		config_try(defaults->loader, refuse_settings, defaults);
+	else if (!defaults->problem[0])
+		snprintf(defaults->problem, defaults->problem_size, "%s", problem);
+}
+
+const char *config_recheck_defaults(const struct gyre_service *service, const void *settings,
+				    const struct config *running, char *problem, size_t size)
+{
+	struct gyre_defaults defaults = {
+		.config = running, .problem = problem, .problem_size = size};
+
+	problem[0] = '\0';
+	if (service->adjust_defaults)
+		service->adjust_defaults(settings, &defaults);
+	return problem[0] ? problem : NULL;
 }
 
 void config_adjust_defaults(struct config_loader *loader)
 {
-	struct gyre_defaults defaults = {.loader = loader};
+	struct gyre_defaults defaults = {.config = loader->config, .loader = loader};
 	const struct config_key *port = config_find_key(loader, "service.port");
 
 	loader->at = port->origin;

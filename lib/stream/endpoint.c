@@ -128,9 +128,10 @@ static int apply_service_tls(struct endpoint *endpoint)
 	if (!table->service_tls || endpoint->handlers.opts.tls ||
 	    !is_service_port(table, endpoint->origin.binding.port))
 		return 0;
-	if (table->tls_port)
+	if (!table->tls_port)
+		endpoint->tls = table->service_tls;
+	else if (endpoint->origin.binding.port == table->service_port)
 		return add_twin(endpoint, table->tls_port, table->service_tls);
-	endpoint->tls = table->service_tls;
 	return 0;
 }
 

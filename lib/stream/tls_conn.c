@@ -144,11 +144,12 @@ void conn_tls_log_failure(struct gyre_conn *conn, const char *what, const char *
 			 detail);
 }
 
+/* A preface before TLS shows only in the stream's own count. */
 static bool is_unused_connect(const struct gyre_conn *conn)
 {
 	return !stream_is_incoming(&conn->stream) && stream_is_opening(&conn->stream) &&
 	       !(conn->flags & CONN_SHUT) && !conn->pending->newest_reply &&
-	       conn_queued_bytes(conn) == 0;
+	       conn_queued_bytes(conn) == 0 && stream_queued_bytes(&conn->stream) == 0;
 }
 
 int gyre_connect_set_tls(struct gyre_conn *conn, const struct gyre_tls *context, const char *name)

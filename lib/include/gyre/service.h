@@ -69,7 +69,8 @@ struct gyre_service {
 	/*
 	 * Above 1, this makes service.port and --port a list of up to that many TCP ports, and at
 	 * most GYRE_SERVICE_PORTS_MAX. A listener that names no port accepts on each of them, and
-	 * gyre_conn_local() tells which. A UDP socket takes only the first.
+	 * gyre_conn_local() tells which. A UDP socket takes only the first, and tls.port goes to
+	 * the listener that has the first.
 	 */
 	size_t max_ports;
 
@@ -98,7 +99,8 @@ uint16_t gyre_defaults_tls_port(const struct gyre_defaults *defaults);
 
 /*
  * Refuses the settings as check_settings can, for a rule that needs the calls above. The problem
- * is copied. Call it from adjust_defaults.
+ * is copied. Call it from adjust_defaults. A reload runs that a second time, with the ports and
+ * settings that will be in use until a restart, and gyre_defaults_set() then does nothing.
  */
 void gyre_defaults_refuse(struct gyre_defaults *defaults, const char *problem);
 

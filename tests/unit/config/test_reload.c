@@ -85,3 +85,23 @@ TEST(the_mixture_of_new_and_running_values_must_be_valid)
 	assert_contains(report, "gyre: test.ini: until a restart brings in the other changes: soft "
 				"is above hard\n");
 }
+
+static void refuse_soft_as_port(const void *values, struct gyre_defaults *defaults)
+{
+	uint64_t soft = ((const struct limits *)values)->soft;
+
+	gyre_defaults_set(defaults, "tcp.linger", "3s");
+	if (soft == gyre_defaults_port(defaults, 0))
+		gyre_defaults_refuse(defaults, "soft is the port");
+}
+
+TEST(new_settings_must_suit_the_running_ports)
+{
+	service.adjust_defaults = refuse_soft_as_port;
+	assert_false(start_and_reload("[app]\nhard = 9\n",
+				      "[app]\nhard = 9\nsoft = 7\n[service]\nport = 8\n"));
+	assert_contains(report, "until a restart brings in the other changes: soft is the port\n");
+	free_fresh();
+	assert_true(start_and_reload("[app]\nhard = 9\n",
+				     "[app]\nhard = 9\nsoft = 6\n[service]\nport = 8\n"));
+}

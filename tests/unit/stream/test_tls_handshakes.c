@@ -420,6 +420,49 @@ TEST(with_tls_port_one_listener_has_both_ports)
 	expect_log("visit visit");
 }
 
+TEST(only_a_listener_on_the_first_service_port_takes_tls_port)
+{
+	static const uint16_t further_ports[] = {8, 9};
+
+	start(with_certificate(), "tls.port=443");
+	node.worker->conns.further_ports = further_ports;
+	node.worker->conns.further_port_count = RTE_DIM(further_ports);
+	assert_int_equal(
+		gyre_listen(node.worker, &(struct gyre_addr){.port = 9}, &program.opts, NULL), 0);
+
+	/* A listener that can't have all of its ports keeps none. */
+	gyre_listener_close(program.listener);
+	assert_int_equal(gyre_listen(node.worker, NULL, &program.opts, NULL), -EADDRINUSE);
+	assert_int_equal(node.worker->net.listeners.count, 1);
+	peer->ours.port = 9;
+	establish();
+}
+
+TEST(a_preface_goes_once_and_in_the_clear_before_the_hello)
+{
+	static const char preface[] = {'h', 'i', '\n'};
+
+	test_variant |= AS_CLIENT;
+	start_tls();
+	start_connecting();
+	withhold_whole_budget();
+	assert_int_equal(gyre_connect_send_preface(peer->conn, preface, sizeof(preface)), -EAGAIN);
+	return_withheld();
+	assert_int_equal(gyre_connect_send_preface(peer->conn, preface, sizeof(preface)), 0);
+	assert_int_equal(gyre_connect_send_preface(peer->conn, "x", 1), -EALREADY);
+	assert_int_equal(gyre_connect_set_tls(peer->conn, NULL, SERVER_NAME), -EALREADY);
+	expect(SYN);
+	queue(SYN | ACK, 0, 1, .mss = MSS);
+	settle();
+
+	struct frame frame = next_frame();
+
+	assert_true(frame.len >= sizeof(preface));
+	assert_memory_equal(frame.payload, preface, sizeof(preface));
+	arrive(RST, 1);
+	expect_log("close(ECONNRESET)");
+}
+
 TEST(an_endpoint_refuses_the_wrong_side_and_a_bad_alpn)
 {
 	start_tls();
