@@ -76,10 +76,12 @@ static void look_up(struct proxy *proxy, struct name *name)
 
 static void look_up_due(struct gyre_worker *worker, int status, void *arg)
 {
-	struct proxy *proxy = arg;
+	struct proxy *proxy = gyre_worker_state(worker); /* NULL after a failed start */
 
+	(void)arg;
 	if (status < 0) {
-		proxy->name_timer = NULL;
+		if (proxy)
+			proxy->name_timer = NULL;
 		return;
 	}
 	for (struct name *name = proxy->names; name < proxy->names + MAX_UPSTREAMS; name++)
@@ -162,6 +164,6 @@ int resolver_start(struct proxy *proxy)
 
 	if (err < 0)
 		return err;
-	return gyre_timer_every(proxy->worker, GYRE_TIMER_MAX_US, look_up_due, proxy,
+	return gyre_timer_every(proxy->worker, GYRE_TIMER_MAX_US, look_up_due, NULL,
 				&proxy->name_timer);
 }

@@ -29,6 +29,17 @@ static bool is_word(const char *text, size_t len, const char *word)
 	return len == strlen(word) && memcmp(text, word, len) == 0;
 }
 
+/* 0.0.0.0 stands for every address, as [::] does, so both are given the same bytes. */
+static struct gyre_addr own_addr_of(const struct gyre_host *host)
+{
+	static const uint8_t any[sizeof(struct in_addr)];
+	const uint8_t *ipv4 = host->addr.ip + sizeof(host->addr.ip) - sizeof(any);
+
+	if (gyre_addr_is_ipv4(&host->addr) && memcmp(ipv4, any, sizeof(any)) == 0)
+		return (struct gyre_addr){.port = host->addr.port};
+	return host->addr;
+}
+
 static const char *read_weight(const char *text, size_t len, struct upstream *upstream)
 {
 	if (upstream->weight)
@@ -45,7 +56,7 @@ static const char *read_group(const char *text, size_t len, struct upstream *ups
 		return "has for= twice; list the upstream once for each";
 	upstream->group.port = read_number(text, len, UINT16_MAX);
 	if (upstream->group.port == 0 && gyre_host_parse(text, len, 0, &host) == 0 && !host.name[0])
-		upstream->group = host.addr;
+		upstream->group = own_addr_of(&host);
 	return group_is_default(&upstream->group)
 		       ? "needs the proxy's PORT, IP or IP:PORT after for=, such as for=443"
 		       : NULL;
@@ -124,7 +135,7 @@ const char *listen_parse(const char *text, struct listen_item *item)
 	*item = (struct listen_item){.is_plain = strcmp(word, "plain") == 0};
 	if (gyre_host_parse(text, len, 0, &host) < 0 || host.name[0])
 		return "is not an address, such as 198.18.0.2 or [fd00::2]:80";
-	item->addr = host.addr;
+	item->addr = own_addr_of(&host);
 	return *word && !item->is_plain ? "has something other than \"plain\" after its address"
 					: NULL;
 }

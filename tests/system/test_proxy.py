@@ -10,7 +10,7 @@ import pytest
 from support import links
 from support.commands import run
 from support.dns import NameServer
-from support.proxy import at, letter_of
+from support.proxy import Proxy, at, letter_of
 from support.reload import reload
 from support.streams import assert_echoes, in_parallel, read_to_end
 from support.wait import wait_until
@@ -173,6 +173,18 @@ def test_names_are_waited_for_and_followed_and_keep_their_last_addresses(
         proxy.wait_for_upstreams(up=1)
         assert proxy.visit() == "a"
         waiting.close()
+        proxy.server.stop()
+
+
+def test_lookups_of_other_names_do_not_prolong_a_clients_wait(serve, tmp_path):
+    with closing(NameServer(tmp_path)) as dns:
+        dns.start()
+        proxy = Proxy(serve, tmp_path / "proxy.conf", 1,
+                      [at("a", "gone.test"), at("a", "web.silent.test")],
+                      {"resolve_interval": "10ms", "connect_timeout": "500ms"}, wrapper=dns.wrapper)
+        proxy.server.expect("can't resolve gone.test: ")
+        assert_refused(proxy, "No name has an address")
+        assert "web.silent.test" not in proxy.server.log
         proxy.server.stop()
 
 

@@ -9,6 +9,7 @@ from support import tls, tls_sockets
 from support.commands import run
 from support.links import GYRE_IP, IPV6
 from support.proxy import Proxy, at, letter_of
+from support.reload import reload
 from support.streams import assert_echoes, read_to_end
 from support.wait import PATIENCE_S, wait_until
 
@@ -73,6 +74,25 @@ def test_tls_is_on_every_port_unless_it_has_its_own(serve, start_upstream, tmp_p
     else:
         with tls_sockets.connect(ca.client_context(), 80) as sock:
             assert letter_of(sock) == "a"
+
+
+def test_a_reload_must_leave_upstreams_for_the_ports_that_are_open(serve, start_upstream, tmp_path):
+    start_upstream("a")
+    proxy = Proxy(serve, tmp_path / "proxy.conf", 1, [at("a") + " for=81"],
+                  {"listen": "0.0.0.0:81"})
+    proxy.write([at("a") + " for=82"], listen="0.0.0.0:82")
+    reload(proxy.server)
+    proxy.server.expect("not reloaded, .*until a restart .*: the proxy listens on 81, but")
+    assert visit(81) == "a"
+
+
+def test_the_address_0_0_0_0_stands_for_every_address(serve, start_upstream, tmp_path):
+    start_upstream("a")
+    start_upstream("b")
+    Proxy(serve, tmp_path / "proxy.conf", 1,
+          [at("a") + f" for={GYRE_IP}", at("b") + " for=0.0.0.0:82"],
+          {"listen": "0.0.0.0:81, 0.0.0.0:82"})
+    assert [visit(81), visit(82)] == ["a", "b"]
 
 
 def test_ports_and_upstreams_that_do_not_match_are_refused(build, tmp_path):

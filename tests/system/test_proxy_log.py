@@ -4,12 +4,14 @@ import re
 import signal
 import socket
 import struct
+from contextlib import ExitStack
 
 import pytest
 
 from support import tls, tls_sockets
 from support.links import GYRE_IP, LINUX_IP
 from support.proxy import Proxy, at, letter_of
+from support.service import LITTLE_MEMORY
 from support.streams import assert_echoes, read_to_end
 from support.wait import PATIENCE_S, wait_until
 
@@ -89,3 +91,40 @@ def test_the_name_in_a_clients_certificate_stays_in_its_field(serve, start_upstr
         assert letter_of(sock) == "a"
         assert_echoes(sock, b"x")
     assert await_line(log, port).endswith(r' 1 1 2 "CN=a\x5C\x22\x5C0Ab"')
+
+
+def test_an_idle_client_is_logged_as_timed_out(serve, start_upstream, tmp_path):
+    start_upstream("a")
+    log = tmp_path / "connections.log"
+    proxy = Proxy(serve, tmp_path / "proxy.conf", 1, [at("a")],
+                  {"connection_log": log, "idle_timeout": "100ms"}, settings=SETTINGS)
+    idle = proxy.server.connect()
+    read_to_end(idle)
+    assert await_line(log, idle.getsockname()[1]).split()[2] == "timed_out"
+
+
+def test_a_stalled_client_that_is_reset_for_its_memory_is_logged_as_shed(serve, tmp_path):
+    log = tmp_path / "connections.log"
+    proxy = Proxy(serve, tmp_path / "proxy.conf", 1, [at("a")], {"connection_log": log},
+                  settings={**SETTINGS, "memory.budget": "140k", "tcp.send_buffer": "14k",
+                            "tcp.max_connections": 256, "service.drain_timeout": "10ms"})
+    proxy.server.allow("memory.budget|drain|reset")
+    with socket.create_server(("", ord("a"))) as listener, ExitStack() as stack:
+        listener.settimeout(PATIENCE_S)
+        upstreams = []
+        for _ in range(120):
+            client = stack.enter_context(socket.socket())
+            client.setsockopt(socket.SOL_SOCKET, socket.SO_RCVBUF, 4096)
+            client.connect((GYRE_IP, 80))
+            upstreams.append(stack.enter_context(listener.accept()[0]))
+        for upstream in upstreams:
+            upstream.send(bytes(100_000), socket.MSG_DONTWAIT)
+        wait_until(log.read_text, "a line")
+        assert f" {at('a')} shed 1 " in log.read_text().splitlines()[0]
+
+
+def test_a_log_that_cannot_be_opened_fails_the_start(launch, tmp_path):
+    proxy = launch("gyre-proxy", "--upstream", at("a"), "--connection-log", tmp_path / "gone/log",
+                   settings={**LITTLE_MEMORY, **SETTINGS}, device="net_null0")
+    proxy.finish(1)
+    assert "can't write the connection log" in proxy.log
