@@ -49,9 +49,10 @@ void *gyre_http_state(const struct gyre_http_deferred *deferred)
 
 void *gyre_http_defer_arg(const struct gyre_http_request *request)
 {
-	const struct gyre_http_deferred *deferred = request->exchange->deferred;
-
-	return deferred && !request->is_tasks ? deferred->opts.arg : NULL;
+	/* A task can outlive its request's exchange. */
+	if (request->is_tasks || !request->exchange->deferred)
+		return NULL;
+	return request->exchange->deferred->opts.arg;
 }
 
 void http_defer_update(struct gyre_http_deferred *deferred)
