@@ -1,6 +1,8 @@
 /* The file cache's hash table, and the rules for when an entry may be served. */
 #include "cache.h"
 
+#include "roots.h"
+
 #include <gyre/metric.h>
 #include <gyre/pool.h>
 #include <gyre/slab.h>
@@ -206,6 +208,7 @@ static struct entry *entry_create(struct cache *cache, struct location location,
 		return NULL;
 	*entry = (struct entry){
 		.holds = 1, .version = *version, .cache = cache, .location = location};
+	root_hold(location.root);
 	entry->location.path = memcpy(entry->path, location.path, location.len + 1);
 	file_describe(&entry->file, location, version, cache->gzip_level > 0);
 	if (!entry_is_large(entry)) {

@@ -27,13 +27,20 @@
 #define CACHE_FRESH_US (1500 * GYRE_MS)
 
 #define VARIANT_PIECE_BYTES CACHE_FILE_MAX
-#define VARIANT_MAX_PIECES (FILE_GZIP_MAX / VARIANT_PIECE_BYTES)
 
-/* One encoding of a file's bytes: plain or compressed. Only a large entry needs several pieces. */
+/*
+ * One encoding of a file's bytes: plain or compressed. Only a large entry needs several pieces, so
+ * the list of them takes no room in the entry: each piece but the last ends with a pointer to the
+ * next, after its VARIANT_PIECE_BYTES.
+ */
 struct variant {
-	size_t len;				     /* 0 while it is still being compressed */
-	struct gyre_buf *pieces[VARIANT_MAX_PIECES]; /* all NULL if the variant does not exist */
+	uint32_t len; /* 0 while it is still being compressed */
+	uint32_t piece_count;
+	struct gyre_buf *first; /* NULL if the variant does not exist */
 };
+
+/* Any thread. Returns the piece that holds the byte at offset. */
+struct gyre_buf *variant_piece(const struct variant *variant, size_t offset);
 
 /* A transfer that waits for an entry to be loaded or compressed. */
 struct cache_waiter {
@@ -61,7 +68,7 @@ struct entry {
 	LIST_HEAD(, cache_waiter) waiters;
 	uint64_t retry_us; /* a large entry is not compressed again before then */
 	STAILQ_ENTRY(entry) large_link;
-	struct location location; /* its path is the next field */
+	struct location location; /* its root is held, and its path is the next field */
 	char path[CACHE_PATH_SIZE];
 };
 

@@ -85,7 +85,7 @@ static void on_loaded(struct gyre_job *job, int status)
 /* The job takes over the hold with which the entry was created. */
 bool entry_start_load(struct entry *entry)
 {
-	struct disk_job disk = {.out = gyre_buf_data(entry->plain.pieces[0])};
+	struct disk_job disk = {.out = gyre_buf_data(entry->plain.first)};
 
 	entry->is_loading = submit(entry, entry->cache->blocking,
 				   GYRE_OPTS(gyre_job_opts, .run = load_or_check, .done = on_loaded,
@@ -154,12 +154,11 @@ static bool start_compressing(struct entry *entry)
 	if (entry_is_large(entry))
 		return entry_start_compressing_large(entry);
 
-	struct gzip_job gzip = {.in = gyre_buf_data(entry->plain.pieces[0]),
-				.len = entry->plain.len};
+	struct gzip_job gzip = {.in = gyre_buf_data(entry->plain.first), .len = entry->plain.len};
 
 	if (!variant_alloc(entry, &entry->gzip, gzip.len))
 		return false;
-	gzip.out = gyre_buf_data(entry->gzip.pieces[0]);
+	gzip.out = gyre_buf_data(entry->gzip.first);
 	entry->is_compressing =
 		submit(entry, entry->cache->cpu,
 		       GYRE_OPTS(gyre_job_opts, .run = compress, .done = on_compressed,

@@ -22,8 +22,11 @@
 /* The key 1 is that of the access log. */
 #define SERIAL_KEY 2
 
-/* The levels above this one take tens of seconds for the largest file. */
-#define MAX_LEVEL 9
+/*
+ * A compression cannot be interrupted, and a stop gives a running job only 2 seconds. At this level
+ * the largest file takes up to about 1 second. At the next it can take 3.
+ */
+#define MAX_LEVEL 6
 
 /* After a failure, such as a lack of room for the result, the file is sent plain for this long. */
 #define RETRY_US (10 * GYRE_SEC)
@@ -73,8 +76,8 @@ static void copy_to_buffers(struct gyre_job *job)
 	const struct large_job *large = gyre_job_data(job);
 
 	for (size_t at = 0; at < large->len; at += VARIANT_PIECE_BYTES)
-		memcpy(gyre_buf_data(entry->gzip.pieces[at / VARIANT_PIECE_BYTES]),
-		       entry->cache->scratch + at, MIN(large->len - at, VARIANT_PIECE_BYTES));
+		memcpy(gyre_buf_data(variant_piece(&entry->gzip, at)), entry->cache->scratch + at,
+		       MIN(large->len - at, VARIANT_PIECE_BYTES));
 	cache_free_scratch(entry->cache);
 }
 
@@ -124,13 +127,18 @@ static void on_compressed(struct gyre_job *job, int status)
 	start_next(cache);
 }
 
-/* No result may take more than a quarter of the cache, since its downloads pin it. */
+/*
+ * No result may take more than a quarter of the cache, since its downloads pin it. A stop would
+ * have to wait for the job, and has no use for its result.
+ */
 static bool submit(struct entry *entry)
 {
 	struct cache *cache = entry->cache;
 	struct large_job large = {.level = MIN(cache->gzip_level, MAX_LEVEL),
 				  .max_len = MIN(entry->version.size, cache->max_bytes / 4)};
 
+	if (gyre_worker_is_stopping(cache->worker))
+		return false;
 	return gyre_job_submit(cache->worker, cache->blocking,
 			       GYRE_OPTS(gyre_job_opts, .run = compress, .done = on_compressed,
 					 .data = &large, .len = sizeof(large), .arg = entry,

@@ -2,6 +2,7 @@
 #include "cache.h"
 
 #include "response.h"
+#include "roots.h"
 
 #include <gyre/metric.h>
 #include <gyre/slab.h>
@@ -64,6 +65,7 @@ void entry_release(struct entry *entry)
 	}
 	variant_free(entry, &entry->plain);
 	variant_free(entry, &entry->gzip);
+	root_release(entry->location.root);
 	gyre_slab_put(cache->entries, entry);
 }
 
@@ -121,11 +123,29 @@ static void charge(struct entry *entry, int64_t bytes)
 	gyre_metric_add(entry->cache->bytes_gauge, bytes);
 }
 
+static struct gyre_buf **link_in(struct gyre_buf *piece)
+{
+	return (void *)((char *)gyre_buf_data(piece) + VARIANT_PIECE_BYTES);
+}
+
+struct gyre_buf *variant_piece(const struct variant *variant, size_t offset)
+{
+	struct gyre_buf *piece = variant->first;
+
+	for (; offset >= VARIANT_PIECE_BYTES; offset -= VARIANT_PIECE_BYTES)
+		piece = *link_in(piece);
+	return piece;
+}
+
 void variant_free(struct entry *entry, struct variant *variant)
 {
-	for (size_t i = 0; i < VARIANT_MAX_PIECES && variant->pieces[i]; i++) {
-		charge(entry, -(int64_t)bytes_for(gyre_buf_size(variant->pieces[i])));
-		gyre_buf_unref(variant->pieces[i]);
+	while (variant->piece_count > 0) {
+		struct gyre_buf *piece = variant->first;
+
+		if (--variant->piece_count > 0)
+			variant->first = *link_in(piece);
+		charge(entry, -(int64_t)bytes_for(gyre_buf_size(piece)));
+		gyre_buf_unref(piece);
 	}
 	*variant = (struct variant){0};
 }
@@ -155,14 +175,19 @@ static bool piece_alloc(struct entry *entry, struct gyre_buf **piece, size_t siz
 bool variant_alloc(struct entry *entry, struct variant *variant, size_t size)
 {
 	*variant = (struct variant){0};
-	for (size_t at = 0; at == 0 || at < size; at += VARIANT_PIECE_BYTES) {
-		if (!piece_alloc(entry, &variant->pieces[at / VARIANT_PIECE_BYTES],
-				 MIN(size - at, VARIANT_PIECE_BYTES))) {
+	for (struct gyre_buf **link = &variant->first;; link = link_in(*link)) {
+		bool is_last = size <= VARIANT_PIECE_BYTES;
+
+		if (!piece_alloc(entry, link,
+				 is_last ? size : VARIANT_PIECE_BYTES + sizeof(void *))) {
 			variant_free(entry, variant);
 			return false;
 		}
+		variant->piece_count++;
+		if (is_last)
+			return true;
+		size -= VARIANT_PIECE_BYTES;
 	}
-	return true;
 }
 
 /* Moves a variant of one piece to a buffer that just fits it, if that saves memory. */
@@ -170,11 +195,11 @@ void variant_shrink(struct entry *entry, struct variant *variant)
 {
 	struct variant smaller;
 
-	if (bytes_for(variant->len) == bytes_for(gyre_buf_size(variant->pieces[0])) ||
+	if (bytes_for(variant->len) == bytes_for(gyre_buf_size(variant->first)) ||
 	    !variant_alloc(entry, &smaller, variant->len))
 		return;
 	smaller.len = variant->len;
-	memcpy(gyre_buf_data(smaller.pieces[0]), gyre_buf_data(variant->pieces[0]), smaller.len);
+	memcpy(gyre_buf_data(smaller.first), gyre_buf_data(variant->first), smaller.len);
 	variant_free(entry, variant);
 	*variant = smaller;
 }

@@ -125,7 +125,6 @@ static const char *fill(struct hosts *hosts, const struct gyre_setting_list *lis
 		parse_key(list->items[i], &host->name);
 		if (find(hosts, host->name))
 			return list->items[i];
-		host->root = root_find(host_root(list->items[i]));
 		host->next = hosts->buckets[bucket_of(host->name)];
 		hosts->buckets[bucket_of(host->name)] = host;
 	}
@@ -151,8 +150,14 @@ const char *hosts_check(const struct gyre_setting_list *list)
 
 void hosts_configure(struct hosts *hosts, const struct settings *settings)
 {
-	hosts->default_root = is_set(settings->root) ? root_find(settings->root) : NULL;
+	root_release(hosts->default_root);
+	for (size_t i = 0; i < hosts->count; i++)
+		root_release(hosts->hosts[i].root);
+
 	fill(hosts, &settings->hosts);
+	hosts->default_root = is_set(settings->root) ? root_hold(root_find(settings->root)) : NULL;
+	for (size_t i = 0; i < hosts->count; i++)
+		hosts->hosts[i].root = root_hold(root_find(host_root(settings->hosts.items[i])));
 }
 
 /* The whole name is tried first, and then each ending that starts at a dot, the longest first. */

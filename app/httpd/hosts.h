@@ -16,7 +16,7 @@ struct host {
 	const char *root;
 };
 
-/* Every root in this table comes from root_find(). */
+/* The table starts as all zeroes, and has a root_hold() on each of its roots. */
 struct hosts {
 	const char *default_root; /* NULL without httpd.root */
 	size_t count;

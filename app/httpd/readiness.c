@@ -11,35 +11,28 @@
 
 #define PERIOD_US GYRE_SEC
 
-struct probe {
-	const char *broken_root; /* from root_find(), or NULL */
-	int error;
-};
-
 /* Probes do not overlap, so a stuck disk blocks at most one of the pool's threads. */
 static bool is_probing;
 
+/* The probe's result, which is empty if all the roots are there. */
+static char reason[PATH_MAX + 128];
+
 static void run_probe(struct gyre_job *job)
 {
-	struct probe *probe = gyre_job_data(job);
-	const char *path =
-		roots_find_broken(gyre_thread_settings(gyre_job_thread(job)), &probe->error);
+	int error;
+	const char *path = roots_find_broken(gyre_thread_settings(gyre_job_thread(job)), &error);
 
-	probe->broken_root = path ? root_find(path) : NULL;
+	reason[0] = '\0';
+	if (path)
+		snprintf(reason, sizeof(reason), "can't serve a root (%s): %s",
+			 strerrordesc_np(-error), path);
 }
 
 static void on_probed(struct gyre_job *job, int status)
 {
-	const struct probe *probe = gyre_job_data(job);
-	char reason[PATH_MAX + 128];
-
 	is_probing = false;
-	if (status != 0)
-		return;
-	if (probe->broken_root)
-		snprintf(reason, sizeof(reason), "can't serve a root (%s): %s",
-			 strerrordesc_np(-probe->error), probe->broken_root);
-	gyre_worker_set_unready(gyre_job_worker(job), probe->broken_root ? reason : NULL);
+	if (status == 0)
+		gyre_worker_set_unready(gyre_job_worker(job), is_set(reason) ? reason : NULL);
 }
 
 /* If the pool is full, the next period tries again. */

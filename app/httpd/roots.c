@@ -1,7 +1,10 @@
 /*
  * Checks the roots, and keeps their paths. A reload frees the settings while downloads, cached
- * files and jobs still refer to their roots. So each distinct path is copied once and never freed.
- * Only the control thread adds to the table, which lets workers read it without a lock.
+ * files and jobs still refer to their roots. So each distinct path has one copy, which counts its
+ * holds. The next check of the settings frees the copies that have none.
+ *
+ * The table needs no lock. Only check_settings changes it, and workers look roots up only in
+ * on_worker_start and on_worker_reload, which have all returned before Gyre checks settings again.
  */
 #include "roots.h"
 
@@ -19,22 +22,55 @@
 
 struct root {
 	struct root *next; /* in its bucket */
+	atomic_size_t holds;
 	char path[];
 };
 
-static struct root *_Atomic *bucket_of(const char *path)
-{
-	static struct root *_Atomic buckets[BUCKET_COUNT];
+static struct root *buckets[BUCKET_COUNT];
 
+static struct root **bucket_of(const char *path)
+{
 	return &buckets[hash_ignoring_case(path, strlen(path)) % BUCKET_COUNT];
 }
 
 const char *root_find(const char *path)
 {
-	for (const struct root *root = atomic_load(bucket_of(path)); root; root = root->next)
+	for (const struct root *root = *bucket_of(path); root; root = root->next)
 		if (strcmp(root->path, path) == 0)
 			return root->path;
 	return NULL;
+}
+
+static atomic_size_t *holds_of(const char *root)
+{
+	return &((struct root *)((uintptr_t)root - offsetof(struct root, path)))->holds;
+}
+
+const char *root_hold(const char *root)
+{
+	if (root)
+		atomic_fetch_add(holds_of(root), 1);
+	return root;
+}
+
+void root_release(const char *root)
+{
+	if (root)
+		atomic_fetch_sub(holds_of(root), 1);
+}
+
+static void free_unheld(void)
+{
+	for (size_t i = 0; i < BUCKET_COUNT; i++) {
+		for (struct root **link = &buckets[i], *root; (root = *link);) {
+			if (atomic_load(&root->holds) > 0) {
+				link = &root->next;
+			} else {
+				*link = root->next;
+				free(root);
+			}
+		}
+	}
 }
 
 static bool keep(const char *path)
@@ -47,9 +83,10 @@ static bool keep(const char *path)
 	root = malloc(sizeof(*root) + size);
 	if (!root)
 		return false;
+	atomic_init(&root->holds, 0);
 	memcpy(root->path, path, size);
-	root->next = atomic_load(bucket_of(path));
-	atomic_store(bucket_of(path), root);
+	root->next = *bucket_of(path);
+	*bucket_of(path) = root;
 	return true;
 }
 
@@ -98,6 +135,7 @@ const char *roots_check(const struct settings *settings)
 				 strerror(-error));
 		return message;
 	}
+	free_unheld();
 	for (size_t i = 0; (path = root_at(settings, i)); i++)
 		if (!keep(path))
 			return "httpd.root: out of memory";

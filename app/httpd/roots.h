@@ -21,10 +21,17 @@ static inline uint32_t hash_ignoring_case(const char *text, size_t len)
 const char *roots_check(const struct settings *settings);
 
 /*
- * Any thread. Returns the one copy of a root's path, which lasts as long as the process, or NULL if
- * roots_check() has not seen it. So two roots are the same if their pointers are.
+ * Only from on_worker_start and on_worker_reload. Returns the one copy of a root's path, or NULL if
+ * there is none. So two roots are the same if their pointers are.
  */
 const char *root_find(const char *path);
+
+/*
+ * Any thread. A copy outlasts the next roots_check() only while it is held. root may be NULL, and
+ * root_hold() returns it.
+ */
+const char *root_hold(const char *root);
+void root_release(const char *root);
 
 /* May block. Returns NULL, or the first root that can't be served, with the cause in *error. */
 const char *roots_find_broken(const struct settings *settings, int *error);

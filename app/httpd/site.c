@@ -77,7 +77,7 @@ static int create_hosts(struct site *site)
 	int err = gyre_slab_create(site->worker, sizeof(*site->hosts), 1, &slab);
 
 	if (!err)
-		site->hosts = gyre_slab_get(slab);
+		site->hosts = memset(gyre_slab_get(slab), 0, sizeof(*site->hosts));
 	return err;
 }
 
@@ -270,7 +270,7 @@ static bool serve_at_once(struct site *site, struct gyre_http_request *request,
 	if (!response_fits_at_once(&plan, conditions, &headers))
 		return false;
 
-	buf = plan.is_gzip ? entry->gzip.pieces[0] : entry->plain.pieces[0];
+	buf = plan.is_gzip ? entry->gzip.first : entry->plain.first;
 	if (has_body && plan.status == 200 && plan.ranges[0].len < SMALL_BODY_BYTES) {
 		gyre_http_respond(
 			request,

@@ -1,6 +1,8 @@
 /* The life cycle of a transfer: finding its file on disk or in the cache, and releasing it. */
 #include "transfer.h"
 
+#include "roots.h"
+
 #include <gyre/log.h>
 #include <gyre/slab.h>
 
@@ -16,6 +18,7 @@ void transfer_free(struct transfer *transfer)
 		entry_unpin(transfer->entry);
 	if (transfer->entry)
 		entry_release(transfer->entry);
+	root_release(transfer->target.root);
 	gyre_slab_put(transfer->site->transfers, transfer);
 }
 
@@ -206,6 +209,7 @@ const char *transfer_start(struct site *site, struct gyre_http_request *request,
 		gyre_slab_put(site->transfers, transfer);
 		return "httpd.max_partial_requests";
 	}
+	root_hold(target->root);
 	if (site->log)
 		access_record_fill(transfer->record, request);
 	if (!use_entry(transfer, entry))

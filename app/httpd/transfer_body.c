@@ -39,8 +39,7 @@ static size_t send_piece(struct transfer *transfer, struct gyre_http_request *re
 		size_t offset = unsent->first % VARIANT_PIECE_BYTES;
 
 		len = MIN(MIN(unsent->len, len), VARIANT_PIECE_BYTES - offset);
-		gyre_http_write_buf(request, variant->pieces[unsent->first / VARIANT_PIECE_BYTES],
-				    offset, len);
+		gyre_http_write_buf(request, variant_piece(variant, unsent->first), offset, len);
 	} else {
 		len = MIN(transfer->chunk_len - transfer->chunk_sent, len);
 		gyre_http_write(request, transfer->chunk + transfer->chunk_sent, len);

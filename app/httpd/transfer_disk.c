@@ -303,7 +303,7 @@ static void run_move(struct gyre_job *job)
 {
 	struct transfer *transfer = gyre_job_arg(job);
 
-	version_note_tail(&transfer->version, gyre_buf_data(transfer->entry->plain.pieces[0]));
+	version_note_tail(&transfer->version, gyre_buf_data(transfer->entry->plain.first));
 	ensure_open(transfer);
 }
 

@@ -1,8 +1,10 @@
 """A folder of files for gyre-httpd --root, and asking for them."""
 
+import fcntl
 import os
 import random
 import re
+import select
 import threading
 import time
 from pathlib import Path
@@ -13,7 +15,7 @@ from support.commands import run
 from support.http_client import Client, Response
 from support.service import LITTLE_MEMORY, Service
 from support.streams import in_parallel
-from support.wait import wait_until
+from support.wait import PATIENCE_S, wait_until
 
 MIB = 1 << 20
 SETTINGS = {key: value for key, value in LITTLE_MEMORY.items()
@@ -70,6 +72,21 @@ def start_download(httpd: Service, target: str, *fields: str) -> tuple[Client, R
     client = Client(httpd)
     client.send(request(target, *fields))
     return client, client.read_head()
+
+
+def make_short_fifo(fifo: Path) -> int:
+    """Returns the end to read from."""
+    os.mkfifo(fifo)
+    reader = os.open(fifo, os.O_RDONLY | os.O_NONBLOCK)
+    fcntl.fcntl(reader, fcntl.F_SETPIPE_SZ, 4096)
+    return reader
+
+
+def stall_the_log(client: Client, reader: int) -> None:
+    """Overfills a short FIFO with 10 lines. A blocking pool of one thread then opens no file."""
+    client.send(request("/." + "a" * 1000) * 10)
+    assert {client.read().status for _ in range(10)} == {404}
+    assert select.select([reader], [], [], PATIENCE_S)[0]
 
 
 def open_files(httpd: Service, below: Path) -> int:

@@ -11,6 +11,7 @@ from support.browser import Browser
 from support.cache import assert_same
 from support.commands import curl, run
 from support.http_client import Client
+from support.reload import reload
 from support.site import (
     FILES, MIB, SETTINGS, get, prose, start_download, write_old_file, write_site)
 from support.streams import in_parallel
@@ -109,7 +110,7 @@ def test_siblings_need_no_cache_and_can_be_turned_off(serve, root, wanted, name)
 
 
 def test_a_crowd_has_text_of_16_mib_compressed_once(serve, root):
-    content = prose(3 * MIB) + bytes(13 * MIB)
+    content = prose(4 * MIB) + bytes(12 * MIB)
     write_old_file(root / "most.js", content)
     write_old_file(root / "more.js", content + b"x")
     server = serve("gyre-httpd", "--root", root, settings=SETTINGS | metrics.LISTEN)
@@ -119,7 +120,7 @@ def test_a_crowd_has_text_of_16_mib_compressed_once(serve, root):
     in_parallel(8, lambda _: coding_of(Client(server), "/most.js", GZIP))
     wait_until(lambda: coding_of(client, "/most.js", GZIP), "the compression")
     paused, head = start_download(server, "/most.js", GZIP)
-    assert MIB < int(head.headers["Content-Length"]) < 3 * MIB
+    assert 2 * MIB < int(head.headers["Content-Length"]) < 3 * MIB
     assert get(client, "/most.js", GZIP, f"If-None-Match: {head.headers['ETag']}").status == 304
     assert get(client, "/most.js", GZIP, "Range: bytes=1-4").body == content[1:5]
     plain = get(client, "/most.js", method="HEAD").headers
@@ -156,6 +157,21 @@ def test_large_files_take_turns_and_one_that_does_not_fit_is_tried_once(serve, r
     wait_until(lambda: compressions() == 5, "the attempt")
     assert_same(get(client, "/noise.txt", GZIP).body, noise)
     assert compressions() == 5
+
+
+def test_a_large_file_is_compressed_at_no_level_above_6(serve, root):
+    """Level 9 makes this text smaller, but takes ten times as long, which a stop can't wait for."""
+    write_old_file(root / "bits.txt", f"{random.Random(5).getrandbits(MIB + 99):b}".encode())
+    config, lengths = root / ".conf", set()
+    config.touch()
+    server = serve("gyre-httpd", "--root", root, "--config", config, settings=SETTINGS)
+    client = Client(server)
+    for level in (6, 9):
+        config.write_text(f"[httpd]\ngzip_level = {level}\n")
+        assert reload(server) == ["gyre: reloaded"]
+        wait_until(lambda: coding_of(client, "/bits.txt", GZIP), "the compression")
+        lengths.add(len(get(client, "/bits.txt", GZIP).body))
+    assert len(lengths) == 1
 
 
 @pytest.mark.release_only

@@ -1,7 +1,6 @@
 """gyre-httpd --root's responses. Starting a server is slow, so each test covers a whole topic."""
 
 import email
-import fcntl
 import gzip
 import os
 import re
@@ -16,7 +15,8 @@ import pytest
 from support import metrics
 from support.commands import curl, run
 from support.http_client import Client
-from support.site import FILES, MIB, SETTINGS, get, request, write_site
+from support.site import (
+    FILES, MIB, SETTINGS, get, make_short_fifo, request, stall_the_log, write_site)
 from support.wait import PATIENCE_S, wait_until
 
 GZIP = "Accept-Encoding: gzip"
@@ -248,18 +248,12 @@ def test_a_request_that_ends_while_it_waits_for_the_disk_is_recorded_once(serve,
         return metrics.scrape().by("gyre_httpd_responses_total", "code")
 
     fifo = tmp_path / "log"
-    os.mkfifo(fifo)
-    reader = os.open(fifo, os.O_RDONLY | os.O_NONBLOCK)
-    fcntl.fcntl(reader, fcntl.F_SETPIPE_SZ, 4096)
+    reader = make_short_fifo(fifo)
     server = serve("gyre-httpd", "--root", root, "--access-log", fifo, settings={
         **SETTINGS, **metrics.LISTEN, "pool.blocking.threads": 1,
         "httpd.half_close_timeout": "50ms"})
     leaver, waiter = Client(server), Client(server)
-
-    # These lines overfill the pipe, so the pool's only thread is stuck and no file can be opened.
-    leaver.send(request("/." + "a" * 1000) * 10)
-    assert {leaver.read().status for _ in range(10)} == {404}
-    assert select.select([reader], [], [], PATIENCE_S)[0]
+    stall_the_log(leaver, reader)
 
     leaver.send(request("/app.js"))
     wait_until(lambda: metrics.scrape().total("gyre_httpd_cache_lookups_total"), "the request")

@@ -1,6 +1,8 @@
 """gyre-httpd's virtual hosts, the reload of its keys, and its readiness."""
 
+import gzip
 import os
+import signal
 
 import pytest
 
@@ -9,8 +11,10 @@ from support.cache import assert_same
 from support.commands import curl, run
 from support.http_client import Client
 from support.reload import reload
+from support.service import WAIT_NOTE
 from support.site import (
-    FILES, SETTINGS, assert_downloads_outlast, get, start_download, write_old_file, write_site)
+    FILES, SETTINGS, assert_downloads_outlast, get, make_short_fifo, request, stall_the_log,
+    start_download, write_old_file, write_site)
 from support.wait import wait_until
 
 GZIP = "Accept-Encoding: gzip"
@@ -127,6 +131,54 @@ def test_a_reload_changes_the_site_and_downloads_finish_with_their_old_files(ser
         assert reload(server) == RELOADED
         sizes.add(len(get(client, "/app.js", GZIP).body))
     assert len(sizes) == 2 and max(sizes) < len(FILES["/app.js"])
+
+
+def test_a_download_keeps_a_root_that_reloads_have_dropped(serve, tmp_path, make_root, configure):
+    """The download has no entry in the cache, and opens its file only after the reloads."""
+    old, fifo = write_site(tmp_path / "old"), tmp_path / "log"
+    reader = make_short_fifo(fifo)
+    server = serve("gyre-httpd", "--access-log", fifo, *configure(f"root = {old}"),
+                   settings=SETTINGS | metrics.LISTEN | {"pool.blocking.threads": 1})
+    client = Client(server)
+    stall_the_log(client, reader)
+    client.send(request("/film.mp4"))
+    wait_until(lambda: metrics.scrape().total("gyre_httpd_cache_lookups_total"), "the request")
+    server.allow(WAIT_NOTE)
+    for name in ("one", "two"):
+        configure(f"root = {make_root(name)}")
+        assert RELOADED[0] in reload(server)
+
+    os.set_blocking(reader, True)
+    with open(reader) as log:
+        for _ in range(10):
+            log.readline()
+        assert_same(client.read().body, FILES["/film.mp4"])
+        server.close_connections()
+        server.signal(signal.SIGTERM)
+        server.finish()
+
+
+def test_moving_a_link_publishes_a_release_with_its_siblings(serve, tmp_path, make_root, configure):
+    def publish(name):
+        (tmp_path / "next").symlink_to(name)
+        os.replace(tmp_path / "next", tmp_path / "current")
+
+    for name in ("one", "two"):  # the two differ in neither size nor time
+        run("gzip", "--keep", make_root(name) / "index.html")
+    (tmp_path / "two/.env").write_text("secret")
+    run("gzip", "--keep", tmp_path / "two/.env")
+    (tmp_path / "two/old.html").symlink_to("../one/index.html")
+    write_old_file(tmp_path / "two/old.html.gz", gzip.compress(b"one"))
+    publish("one")
+    server = serve("gyre-httpd", *configure(f"host = a {tmp_path}/current"), settings=SETTINGS)
+    client = Client(server)
+    assert gzip.decompress(get(client, "/", GZIP).body) == b"one"
+
+    publish("two")
+    wait_until(lambda: gzip.decompress(get(client, "/", GZIP).body) == b"two", "the new sibling")
+    wait_until(lambda: get(client, "/").body == b"two", "the new file")
+    for hidden in ("/.env", "/.env.gz", "/old.html"):
+        assert get(client, hidden, GZIP).status == 404
 
 
 def test_reloads_under_load_lose_nothing(serve, tmp_path, configure):

@@ -85,7 +85,7 @@ def test_httpd_serves_files_of_any_length_with_the_date_of_the_capture(serve, bu
     year_s = 365 * 86400
     run("editcap", "-t", -year_s, tmp_path / "live.pcap", capture)
 
-    program, flags = build.find("gyre-httpd"), ["--root", root, "--set=memory.application=96MiB"]
+    program, flags = build.find("gyre-httpd"), ["--root", root, "--set=memory.application=64MiB"]
     record, log = record_twice(program, capture, *flags)
     assert "2 closed" in log and "0 connections got more or fewer" in log
     assert b"multipart/byteranges" in streams(record)[1]

@@ -95,7 +95,7 @@ def test_a_client_cuts_off_an_answer_that_is_far_longer(build, capture_of, tmp_p
     os.utime(tmp_path / "huge", (START_S, START_S))
     capture = capture_of(connection(b"GET /huge HTTP/1.1\r\nHost: a\r\n\r\n", 80))
     log = replay(build.find("gyre-httpd"), capture, "--root", tmp_path,
-                 "--set=memory.application=96MiB").stderr
+                 "--set=memory.application=64MiB").stderr
     assert "reset 1 connection that had got 64 MiB more" in log
 
 

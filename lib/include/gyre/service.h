@@ -56,7 +56,7 @@ struct gyre_service {
 	 * gyre_worker_settings() already returns the new settings.
 	 *
 	 * This hook cannot refuse them; check_settings can. Both that and adjust_defaults run again
-	 * for each reload, on the thread that called gyre_main().
+	 * for each reload, on the thread that called gyre_main(), and never while this hook runs.
 	 */
 	void (*on_worker_reload)(struct gyre_worker *worker, void *arg);
 
