@@ -18,8 +18,6 @@
 
 #include <stdlib.h>
 
-#define LEAK_REPORT_BYTES 16384
-
 /* These are static, since a stuck thread may still use them after gyre_main() has returned. */
 static struct gyre_service service;
 static struct config config;
@@ -62,14 +60,16 @@ static bool run_dataplane(int signal_fd, int *status)
 
 static void close_dataplane(void)
 {
-	char leaks[LEAK_REPORT_BYTES] = "";
-	FILE *out = fmemopen(leaks, sizeof(leaks) - 1, "w");
+	char *leaks = NULL;
+	size_t len;
+	FILE *out = open_memstream(&leaks, &len);
 
 	dataplane_close(&dataplane, out ? out : stderr);
 	if (out)
 		fclose(out);
-	for (char *rest = leaks, *line; (line = strtok_r(rest, "\n", &rest));)
+	for (char *rest = leaks, *line; rest && (line = strtok_r(rest, "\n", &rest));)
 		log_say(GYRE_LOG_ERROR, "%s", line);
+	free(leaks);
 }
 
 /* Takes the place of the last two functions, and returns the same as the first. */

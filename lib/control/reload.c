@@ -16,8 +16,16 @@
 #define MESSAGE_PREFIX "gyre: "
 #define REFUSAL "not reloaded, and nothing has changed: "
 
+/* The last of the keys that need a restart, if the reload would turn TLS on or off. */
+#define TLS_SWITCH "tls.cert\n"
+
+/* This is more than a log line or an answer to gyre-ctl holds, and those mark where they cut. */
+#define PROBLEM_BYTES 2048
+
 struct snapshot {
 	struct config config;
+	char *restart; /* a line for each key that has changed and needs a restart */
+	size_t restart_len;
 	struct snapshot *older;
 };
 
@@ -36,6 +44,7 @@ static void free_snapshot(struct snapshot **link)
 
 	*link = snapshot->older;
 	config_free(&snapshot->config);
+	free(snapshot->restart);
 	free(snapshot);
 }
 
@@ -77,23 +86,29 @@ static bool have_all_workers_switched(const struct lifecycle *lifecycle)
 	return true;
 }
 
+static bool turns_tls(const struct reload *reload, const struct snapshot *snapshot)
+{
+	return (snapshot->config.tls.certs.count > 0) !=
+	       (reload->dataplane->group.tls.configured != NULL);
+}
+
 /*
- * Reads the configuration again, and returns NULL if it is refused. `restart` receives the changed
- * keys that need a restart, and `problem` the reason for a refusal. Both must start zeroed.
+ * Reads the configuration again, and returns NULL if it is refused. `problem`, which must start
+ * zeroed, then has the reason.
  */
-static struct snapshot *load_snapshot(const struct reload *reload,
-				      char restart[RELOAD_REPORT_BYTES],
-				      char problem[RELOAD_REPORT_BYTES])
+static struct snapshot *load_snapshot(const struct reload *reload, char problem[PROBLEM_BYTES])
 {
 	struct snapshot *snapshot = calloc(1, sizeof(*snapshot));
-	FILE *names = fmemopen(restart, RELOAD_REPORT_BYTES - 1, "w");
-	FILE *err = fmemopen(problem, RELOAD_REPORT_BYTES - 1, "w");
+	FILE *names = snapshot ? open_memstream(&snapshot->restart, &snapshot->restart_len) : NULL;
+	FILE *err = fmemopen(problem, PROBLEM_BYTES - 1, "w");
 	bool is_good =
-		snapshot && names && err &&
+		names && err &&
 		config_reload(&snapshot->config, reload->running, reload->service, names, err);
 
-	if (names)
-		fclose(names);
+	if (is_good && turns_tls(reload, snapshot))
+		fputs(TLS_SWITCH, names);
+	if (names && (fclose(names) != 0 || !snapshot->restart))
+		is_good = false;
 	if (err)
 		fclose(err);
 	if (snapshot && !is_good)
@@ -112,7 +127,7 @@ static void tell_waiters(struct list *waiters, const char *refusal, const char *
 
 static void refuse_reload(struct reload *reload, const char *reason)
 {
-	char text[sizeof(REFUSAL) + RELOAD_REPORT_BYTES];
+	char text[sizeof(REFUSAL) + PROBLEM_BYTES];
 
 	snprintf(text, sizeof(text), REFUSAL "%s", reason);
 	log_say(GYRE_LOG_ERROR, "%s", text);
@@ -120,19 +135,21 @@ static void refuse_reload(struct reload *reload, const char *reason)
 	tell_waiters(&reload->waiting_for_current, text, NULL);
 }
 
-static void report_restart_keys(struct reload *reload, char *names, bool turns_tls)
+static void report_restart_keys(const char *names)
 {
-	snprintf(reload->restart, sizeof(reload->restart), "%s%s", turns_tls ? "tls.cert\n" : "",
-		 names);
-	if (turns_tls)
-		log_say(GYRE_LOG_WARNING, "turning TLS on or off with tls.cert needs a restart");
-	for (char *rest = names, *name; (name = strtok_r(rest, "\n", &rest));)
-		log_say(GYRE_LOG_WARNING, "%s has changed, and needs a restart", name);
+	for (const char *end; (end = strchr(names, '\n')); names = end + 1) {
+		if (strcmp(names, TLS_SWITCH) == 0)
+			log_say(GYRE_LOG_WARNING,
+				"turning TLS on or off with tls.cert needs a restart");
+		else
+			log_say(GYRE_LOG_WARNING, "%.*s has changed, and needs a restart",
+				(int)(end - names), names);
+	}
 }
 
 static void begin_reload(struct reload *reload)
 {
-	char restart[RELOAD_REPORT_BYTES] = "", problem[RELOAD_REPORT_BYTES] = "";
+	char problem[PROBLEM_BYTES] = "";
 	struct tls_contexts *tls = &reload->dataplane->group.tls;
 	struct error error;
 
@@ -140,7 +157,7 @@ static void begin_reload(struct reload *reload)
 	list_splice_back(&reload->waiting_for_current, &reload->waiting_for_next);
 	notify_reloading();
 
-	struct snapshot *snapshot = load_snapshot(reload, restart, problem);
+	struct snapshot *snapshot = load_snapshot(reload, problem);
 
 	if (!snapshot) {
 		problem[strcspn(problem, "\n")] = '\0';
@@ -155,8 +172,7 @@ static void begin_reload(struct reload *reload)
 		return;
 	}
 	publish_snapshot(reload, snapshot);
-	report_restart_keys(reload, restart,
-			    (snapshot->config.tls.certs.count > 0) != (tls->configured != NULL));
+	report_restart_keys(snapshot->restart);
 }
 
 static void advance_reload(struct reload *reload)
@@ -174,7 +190,7 @@ static void advance_reload(struct reload *reload)
 		reload->is_under_way = false;
 		log_announce("reloaded");
 		notify_ready();
-		tell_waiters(&reload->waiting_for_current, NULL, reload->restart);
+		tell_waiters(&reload->waiting_for_current, NULL, reload->snapshots->restart);
 	}
 	if (reload->snapshots && !reload->is_under_way)
 		free_unused(reload);

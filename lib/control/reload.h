@@ -5,8 +5,6 @@
 #include "base/events.h"
 #include "worker/dataplane.h"
 
-#define RELOAD_REPORT_BYTES 8192
-
 /* One who wants to know what came of a reload. Remove its link to stop waiting. */
 struct reload_waiter {
 	struct list link;
@@ -29,8 +27,6 @@ struct reload {
 	bool is_wanted;
 	bool is_under_way; /* some worker has yet to take the newest settings */
 	struct list waiting_for_next, waiting_for_current;
-	/* The current reload's keys that need a restart. */
-	char restart[RELOAD_REPORT_BYTES + sizeof("tls.cert")];
 };
 
 void reload_start(struct reload *reload, struct events *events);

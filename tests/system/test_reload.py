@@ -9,6 +9,8 @@ from support.service import LITTLE_MEMORY
 
 pytestmark = pytest.mark.quick
 
+POOL = {"class": "blocking", "threads": 1, "depth": 16, "ageing": "1s"}
+
 
 def ask(sock, request=b"w"):
     sock.sendall(request)
@@ -62,6 +64,21 @@ def test_what_a_reload_cannot_do_is_named(server, file):
     assert "only a regular file" in reload(server)[-1]
     assert ask(sock) == "first two"
     assert "holding" not in server.log, "log.level was reloaded"
+
+
+def test_every_key_that_needs_a_restart_is_named_however_many_there_are(serve, file):
+    def write_pools(prefix):
+        pools = [f"pool.{prefix}{number:030}" for number in range(28)]
+        body = "".join(f"{leaf} = {value}\n" for leaf, value in POOL.items())
+        file.write_text("".join(f"[{pool}]\n{body}" for pool in pools))
+        return {f"{pool}.{leaf}" for pool in pools for leaf in POOL}
+
+    old = write_pools("a")
+    server = serve("reload-server", "--config", file, port=7, settings=LITTLE_MEMORY)
+    server.allow("has changed, and needs a restart")
+    changed = old | write_pools("b")
+    assert len("".join(changed)) > 8192
+    assert {line.split()[1] for line in reload(server)[:-1]} == changed
 
 
 def test_a_secret_flag_leaves_the_command_line_and_outlives_a_reload(serve, file):
