@@ -75,6 +75,14 @@ void http_refusal_add(struct http_refusal *refusal, const struct gyre_http_route
 	refusal->routes[at] = route;
 }
 
+static bool allows_get(const struct http_refusal *refusal)
+{
+	for (size_t i = 0; i < refusal->count; i++)
+		if (http_route_is_get(refusal->routes[i]->method))
+			return true;
+	return false;
+}
+
 /* Returns false if a method had to be left out. */
 static bool list_methods(const struct http_refusal *refusal, char list[HTTP_ALLOW_SIZE])
 {
@@ -82,8 +90,10 @@ static bool list_methods(const struct http_refusal *refusal, char list[HTTP_ALLO
 
 	*end = '\0';
 	for (size_t i = 0; i < refusal->count; i++) {
-		const char *method = refusal->routes[i]->method, *comma = i > 0 ? ", " : "";
+		const char *method = refusal->routes[i]->method, *comma = end > list ? ", " : "";
 
+		if (strcmp(method, "HEAD") == 0 && allows_get(refusal))
+			continue;
 		method = http_route_is_get(method) ? "GET, HEAD" : method;
 		if (end - list + strlen(comma) + strlen(method) >= HTTP_ALLOW_SIZE)
 			return false;

@@ -179,6 +179,21 @@ TEST(allow_names_each_method_once_however_many_routes_have_it)
 	assert_non_null(strstr(client_receive(), "\r\nAllow: A, B, C\r\n"));
 }
 
+TEST(allow_names_head_once_if_it_has_a_route_beside_that_of_get)
+{
+	static const struct gyre_http_route table[] = {{"HEAD", "/a", say_pattern},
+						       {"GET", "/a", say_pattern},
+						       {"HEAD", "/b", say_pattern}};
+
+	assert_int_equal(gyre_http_router_create(table, COUNT(table), &router), 0);
+	uses_router = true;
+	client_connect(.on_request = on_request);
+	client_send("PUT /a HTTP/1.1\r\nHost: a\r\n\r\n");
+	assert_non_null(strstr(client_receive(), "\r\nAllow: GET, HEAD\r\n"));
+	client_send(GET("/b"));
+	assert_non_null(strstr(client_receive(), "\r\nAllow: HEAD\r\n"));
+}
+
 TEST(an_allow_that_cannot_hold_every_method_ends_with_a_whole_one)
 {
 	static struct gyre_http_route table[70];
