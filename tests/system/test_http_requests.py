@@ -58,6 +58,8 @@ BOTH_REFUSE = {
 GYRE_REFUSES = {
     "a bare line feed inside a header": GET + b"A: b\nContent-Length: 1\r\n\r\na",
     "a bare line feed in a chunk's line": CHUNKED + b"1;a\nb\r\n0\r\n\r\n",
+    "a fragment in the path": b"GET /plaintext#/../a HTTP/1.1" + HOST,
+    "a fragment after the query": b"GET /plaintext?a#b HTTP/1.1" + HOST,
 }
 
 

@@ -51,6 +51,44 @@ TEST(a_good_token_is_relayed_and_audited)
 	gyre_test_end(test);
 }
 
+TEST(a_scripts_request_is_relayed_in_strict_form_wherever_it_is_cut_and_nothing_behind_it)
+{
+	char text[256];
+
+	start(GATEWAY_FLAGS);
+
+	struct gyre_test_peer *origin = NULL;
+
+	for (int cut = 1, len = sizeof(text); cut < len; cut++) {
+		struct gyre_test_peer *client = gyre_test_connect(test, NULL);
+
+		len = snprintf(text, sizeof(text),
+			       "PUT  /a?b  HTTP/1.1 \nHost: api\nAuthorization: %s\r\nA:\nB: b\n"
+			       "Content-Length: 2\n\nhiGET /behind HTTP/1.1\r\nHost: api\r\n\r\n",
+			       make_token(cut, SECRET));
+		gyre_test_send_bytes(client, text, cut);
+		gyre_test_run_for(test, GYRE_MS);
+		gyre_test_send(client, text + cut);
+		origin = origin ?: gyre_test_await_accept(upstream);
+
+		const char *relayed = gyre_test_await_text(origin, "\r\n\r\nhi");
+
+		assert_memory_equal(relayed, "PUT /a?b HTTP/1.1\r\n", 19);
+		assert_non_null(strstr(relayed, "\r\nA: \r\nB: b\r\n"));
+		for (const char *at = relayed; (at = strchr(at, '\n')); at++)
+			assert_int_equal(at[-1], '\r');
+		gyre_test_send(origin, HELLO);
+		assert_string_equal(
+			gyre_test_header(gyre_test_await_response(client), "Connection"), "close");
+		gyre_test_await_close(client);
+		assert_null(gyre_test_take_response(client));
+		assert_null(gyre_test_take_request(origin));
+		gyre_test_shutdown(client);
+	}
+	assert_null(strstr(audit_rows(), "behind"));
+	gyre_test_end(test);
+}
+
 TEST(a_bad_token_gets_401_and_is_not_asked_for_its_body)
 {
 	char other_user[80], too_long[90];
