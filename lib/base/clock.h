@@ -10,10 +10,11 @@ struct clock {
 	uint64_t now_us;
 };
 
-static inline struct clock clock_make(void)
-{
-	return (struct clock){.us_per_cycle = ((__uint128_t)US_PER_S << 64) / rte_get_tsc_hz()};
-}
+/* Measures the counter's rate. The first call sleeps for 10 ms, so it belongs in start-up. */
+void clock_calibrate(void);
+
+/* Calls clock_calibrate() if nothing has yet. */
+struct clock clock_make(void);
 
 static inline uint64_t clock_read(struct clock *clock)
 {

@@ -1,6 +1,7 @@
 /* Writing EAL's command line and starting it. Its log is hidden unless the user asks for it. */
 #include "worker/eal.h"
 
+#include "base/clock.h"
 #include "kernel/kernel.h"
 #include "machine/cpulist.h"
 #include "port/port.h"
@@ -313,6 +314,7 @@ int eal_start(const struct config *config, const struct cpu_plan *cpus, size_t m
 	for (unsigned int i = 0; i < config->port_count; i++)
 		if (config->ports[i].device.devargs)
 			port_prepare(config->ports[i].device.devargs);
+	clock_calibrate();
 	rte_openlog_stream(stderr);
 	on_exit(explain_exit, stderr);
 	is_starting = true;

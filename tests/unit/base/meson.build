@@ -1,4 +1,4 @@
 test('base', executable('test-base',
-    'test_wheel.c',
+    'test_clock.c', 'test_wheel.c',
     dependencies: [internals_dep, unit_dep]),
   suite: 'unit')
