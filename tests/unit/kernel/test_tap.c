@@ -93,3 +93,22 @@ TEST(linux_has_one_burst_in_the_queue_however_full_gyre_keeps_it)
 	while (node_take_frame(&node, bytes, sizeof(bytes)) > 0)
 		;
 }
+
+static void ignore_datagram(__rte_unused struct gyre_udp *udp,
+			    __rte_unused const struct gyre_addr *from,
+			    __rte_unused const void *data, __rte_unused size_t len)
+{
+}
+
+TEST(ephemeral_udp_sockets_keep_to_gyres_range_and_claim_their_ports)
+{
+	const struct gyre_udp_opts *opts =
+		GYRE_OPTS(gyre_udp_opts, .on_datagram = ignore_datagram, .ephemeral = true);
+
+	start_with_tap("kernel.ports=40000-49153");
+	assert_int_equal(gyre_udp_bind(node.worker, NULL, opts, NULL), 0);
+	assert_int_equal(gyre_udp_bind(node.worker, NULL, opts, NULL), 0);
+	assert_int_equal(gyre_udp_bind(node.worker, NULL, opts, NULL), -EADDRINUSE);
+	assert_int_equal(claims.ports[CLAIM_UDP][49152], CLAIM_EVERYWHERE);
+	assert_int_equal(claims.ports[CLAIM_UDP][49153], CLAIM_EVERYWHERE);
+}
