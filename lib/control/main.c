@@ -41,7 +41,7 @@ static bool run_dataplane(int signal_fd, int *status)
 	}
 	export_telemetry_start(metrics_of(&dataplane));
 
-	int ctl_err = ctl_open(&ctl, &dataplane, &reload, &events);
+	int ctl_err = ctl_open(&ctl, &dataplane, &signals, &events);
 
 	if (ctl_err < 0)
 		log_say(GYRE_LOG_WARNING, "can't listen for gyre-ctl: %s", strerror(-ctl_err));

@@ -65,9 +65,11 @@ void signals_reopen_logs(struct lifecycle *lifecycle)
 	}
 }
 
-bool signals_pass_hangup(void)
+bool signals_pass_hangup(const struct signals *signals)
 {
-	return has_handler(SIGHUP) && kill(getpid(), SIGHUP) == 0;
+	bool is_kept = has_handler(SIGHUP) || !sigismember(&signals->taken, SIGHUP);
+
+	return is_kept && kill(getpid(), SIGHUP) == 0;
 }
 
 static void on_signal(struct watch *watch, uint32_t ready __rte_unused)

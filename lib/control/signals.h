@@ -28,8 +28,8 @@ int signals_start(struct signals *signals, struct reload *reload, struct events 
 /* Has Gyre and the program reopen their logs, as SIGHUP and SIGUSR1 do. */
 void signals_reopen_logs(struct lifecycle *lifecycle);
 
-/* Sends SIGHUP to a program that has its own handler for it. Returns false for any other. */
-bool signals_pass_hangup(void);
+/* Sends SIGHUP to a program that handles or awaits it itself. Returns false for any other. */
+bool signals_pass_hangup(const struct signals *signals);
 
 /* The signals stay blocked, so that a late one does not change the exit status. */
 void signals_stop(struct signals *signals, struct events *events);

@@ -2,11 +2,12 @@
 
 import json
 import signal
+import socket
 
 import pytest
 
 from support.commands import curl
-from support.ctl import Ctl
+from support.ctl import Ctl, socket_address
 from support.links import GYRE_IP
 from support.metrics import LISTEN, fetch
 from support.process import Process
@@ -121,6 +122,18 @@ def test_reload_reports_success_the_keys_that_need_a_restart_or_the_error(serve,
     config.write_text("")
     together = [Process(ctl.path, "reload") for _ in range(4)]
     assert [(each.wait(), each.output) for each in together] == [(0, "reloaded\n")] * 4
+
+
+def test_a_reload_goes_ahead_when_its_client_has_left(serve, ctl, tmp_path):
+    (config := tmp_path / "echo.conf").touch()
+    echo = serve("gyre-echo", "--config", config, "--name", "renamed")
+    echo.allow("reloaded")
+    with socket.socket(socket.AF_UNIX) as sock:
+        sock.connect(socket_address("renamed"))
+        sock.sendall(b'{"protocol": 1, "command": "reload"}\n')
+        assert sock.recv(1)
+    echo.expect("^gyre: reloaded$")
+    assert ctl.run("reload", "--pid", echo.pid).stdout == "reloaded\n"
 
 
 @pytest.mark.release_only

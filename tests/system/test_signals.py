@@ -1,8 +1,10 @@
 """The signals that operators send to a server, and the rotation of its logs."""
 
 import os
+import re
 import resource
 import signal
+from pathlib import Path
 
 import pytest
 
@@ -126,6 +128,13 @@ def test_gyre_ctl_leaves_a_reload_to_the_programs_own_handler(start, build):
     assert "the program handles itself" in Ctl(build).run("reload").stdout
     server.expect(f"^handled {signal.SIGHUP:02}$")
     server.allow("draining")
+
+
+def test_gyre_ctl_sends_sighup_to_a_program_that_has_blocked_it(start, build):
+    server = ready(start(wrapper=["env", "--block-signal=HUP"]))
+    assert "the program handles itself" in Ctl(build).run("reload").stdout
+    pending = re.search(r"ShdPnd:\s(\w+)", Path(f"/proc/{server.pid}/status").read_text())[1]
+    assert int(pending, 16) == 1 << (signal.SIGHUP - 1)
 
 
 def test_standard_error_follows_a_rotation_or_keeps_its_file(launch, tmp_path):

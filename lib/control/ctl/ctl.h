@@ -2,11 +2,11 @@
 #ifndef GYRE_CONTROL_CTL_CTL_H
 #define GYRE_CONTROL_CTL_CTL_H
 
-#include "control/reload.h"
+#include "control/signals.h"
 
 struct ctl {
 	struct dataplane *dataplane;
-	struct reload *reload;
+	const struct signals *signals;
 	struct events *events;
 	struct watch listener;
 	struct list clients;
@@ -20,7 +20,7 @@ struct ctl {
 /*
  * ctl must start zeroed. Returns 0, or a negative errno, in which case there is nothing to close.
  */
-int ctl_open(struct ctl *ctl, struct dataplane *dataplane, struct reload *reload,
+int ctl_open(struct ctl *ctl, struct dataplane *dataplane, const struct signals *signals,
 	     struct events *events);
 
 /* Call this once every worker has ended. Clients get whatever can be sent without waiting. */

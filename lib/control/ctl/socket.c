@@ -63,7 +63,7 @@ static void on_connection(struct watch *watch, uint32_t ready __rte_unused)
 		events_start_ticker(ctl->events, &ctl->sweeper);
 }
 
-int ctl_open(struct ctl *ctl, struct dataplane *dataplane, struct reload *reload,
+int ctl_open(struct ctl *ctl, struct dataplane *dataplane, const struct signals *signals,
 	     struct events *events)
 {
 	struct sockaddr_un address = {.sun_family = AF_UNIX};
@@ -75,7 +75,7 @@ int ctl_open(struct ctl *ctl, struct dataplane *dataplane, struct reload *reload
 	if (fd < 0)
 		return -errno;
 	ctl->dataplane = dataplane;
-	ctl->reload = reload;
+	ctl->signals = signals;
 	ctl->events = events;
 	ctl->listener = (struct watch){.fd = fd, .on_ready = on_connection};
 	ctl->sweeper = (struct ticker){.interval_us = SWEEP_INTERVAL_US, .on_tick = on_sweep};

@@ -66,19 +66,20 @@ static void on_reloaded(struct reload_waiter *waiter, const char *refusal, const
 void command_reload(struct client *client, json_t *request __rte_unused)
 {
 	struct ctl *ctl = client->ctl;
+	struct reload *reload = ctl->signals->reload;
 
-	if (signals_pass_hangup()) {
+	if (signals_pass_hangup(ctl->signals)) {
 		client_send_json(client, CTL_MESSAGE_JSON, json_object());
 		client_send_json(client, CTL_MESSAGE_END, json_pack("{sn}", "needs_restart"));
 		return;
 	}
 	signals_reopen_logs(&ctl->dataplane->group.lifecycle);
-	if (!reload_is_possible(ctl->reload)) {
+	if (!reload_is_possible(reload)) {
 		client_fail(client,
 			    "it has nothing to reload, since it was started without --config");
 		return;
 	}
 	client_send_json(client, CTL_MESSAGE_JSON, json_object());
 	client->reload_waiter.on_outcome = on_reloaded;
-	reload_request_and_wait(ctl->reload, &client->reload_waiter);
+	reload_request_and_wait(reload, &client->reload_waiter);
 }
