@@ -6,11 +6,13 @@ The balancers' configuration and the commands are taken from that page.
 import random
 import re
 import signal
+import socket
+import struct
 import threading
 import time
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing, contextmanager
-from http.client import HTTPConnection
+from http.client import HTTPConnection, HTTPResponse
 
 import pytest
 
@@ -215,6 +217,24 @@ def test_no_request_fails_behind_haproxy(haproxy, farm, far_host, replaced):
             with clients.downloading_from(number):
                 farm.replace(number)
             clients.await_server(number)
+
+
+def test_ecmp_chooses_by_the_headers_alone(farm, far_host):
+    """Linux gives each socket a random hash, which a veth passes on to the router."""
+    def who_answers(port):
+        with far_host.entered():
+            sock = socket.create_connection((SERVICE_IP, 80), PATIENCE_S, ("", port))
+        with sock:
+            # Closing with a reset frees the port at once.
+            sock.setsockopt(socket.SOL_SOCKET, socket.SO_LINGER, struct.pack("ii", 1, 0))
+            sock.sendall(b"GET / HTTP/1.1\r\nHost: a\r\n\r\n")
+            with closing(HTTPResponse(sock)) as response:
+                response.begin()
+                return int(response.read())
+
+    shell(recipe("sh", "ip nexthop add id 11"))
+    assert len({who_answers(20000) for _ in range(20)}) == 1
+    assert {who_answers(port) for port in range(20001, 20101)} == set(SERVERS)
 
 
 def test_no_request_fails_behind_ecmp(farm, far_host):
