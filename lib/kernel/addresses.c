@@ -5,6 +5,7 @@
 
 #include <ifaddrs.h>
 #include <linux/rtnetlink.h>
+#include <poll.h>
 
 /* It covers IPv6 too. */
 #define LOCAL_PORT_RANGE "/proc/sys/net/ipv4/ip_local_port_range"
@@ -67,7 +68,8 @@ static void warn_of_room(struct kernel *kernel)
 }
 
 /* An address that Linux keeps is never unmarked, even for a moment. */
-static void mark_addresses(struct kernel *kernel, struct claims *claims, const struct ifaddrs *list)
+static void mark_addresses(struct kernel *kernel, struct claims *claims, const struct ifaddrs *list,
+			   bool is_whole)
 {
 	bool is_listed[CLAIM_SLOTS] = {0};
 	struct ip_addr ip;
@@ -87,7 +89,7 @@ static void mark_addresses(struct kernel *kernel, struct claims *claims, const s
 		if (address->owner && !ip_is_link_local(&ip))
 			warn_if_ports_overlap(kernel);
 	}
-	for (unsigned int i = 0; i < CLAIM_SLOTS; i++)
+	for (unsigned int i = 0; is_whole && i < CLAIM_SLOTS; i++)
 		if (!is_listed[i] && claims->addresses[i].is_linuxs)
 			CLAIM_SET(claims->addresses[i].is_linuxs, false);
 }
@@ -102,9 +104,13 @@ int addresses_refresh(struct kernel *kernel)
 		;
 	if (getifaddrs(&list) < 0)
 		return -errno;
+
+	/* A change during the reading can hide any address. Its message will bring us back here. */
+	bool is_whole = poll(&(struct pollfd){kernel->netlink_fd, POLLIN, 0}, 1, 0) == 0;
+
 	for (unsigned int i = 0; i < GYRE_PORTS_MAX; i++)
 		if (kernel->ports[i].claims)
-			mark_addresses(kernel, kernel->ports[i].claims, list);
+			mark_addresses(kernel, kernel->ports[i].claims, list, is_whole);
 	freeifaddrs(list);
 	return 0;
 }

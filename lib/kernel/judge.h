@@ -246,12 +246,12 @@ CLAIMS_INLINE void read_ipv6(struct subject *subject, struct view view, uint32_t
 
 /* Only a packet's first fragment has its ports, so the later ones follow that. */
 CLAIMS_INLINE bool claims_on_shared_address(struct claims *claims, const struct subject *subject,
-					    uint32_t port_owner, uint32_t address_owner)
+					    uint64_t port_owners, uint32_t address_owner)
 {
 	uint32_t tag = subject->fragment_tag;
 	uint32_t *recent = &claims->fragments[claims_index(tag >> (32 - CLAIM_FRAGMENT_BITS),
 							   1U << CLAIM_FRAGMENT_BITS)];
-	bool is_claimed = port_owner == address_owner || port_owner == CLAIM_EVERYWHERE;
+	bool is_claimed = (claims_owner_bits(address_owner) & ~port_owners) == 0;
 
 	if (subject->is_later_fragment)
 		return CLAIM_GET(*recent) == tag;
@@ -266,7 +266,7 @@ CLAIMS_INLINE enum verdict judge_subject(struct claims *claims, const struct sub
 	const struct claimed_address *address = claims_find(claims, subject->address);
 	uint32_t owner = address && is_on_our_vlan ? CLAIM_GET(address->owner) : 0;
 	bool is_linuxs = address && CLAIM_GET(address->is_linuxs);
-	uint32_t port_owner = 0;
+	uint64_t port_owners = 0;
 
 	if (subject->kind == ABOUT_ANNOUNCEMENT)
 		return is_on_our_vlan ? FOR_BOTH : FOR_LINUX;
@@ -277,19 +277,19 @@ CLAIMS_INLINE enum verdict judge_subject(struct claims *claims, const struct sub
 	if (!owner)
 		return FOR_LINUX;
 	if (subject->kind == ABOUT_PORT)
-		port_owner =
+		port_owners =
 			CLAIM_GET(claims->ports[claims_index(subject->protocol, CLAIM_PROTOCOLS)]
 					       [claims_index(subject->port, UINT16_MAX + 1)]);
 
 	/* A DHCP server sends its offer to the address that Linux is about to get. */
 	if (subject->kind == ABOUT_PORT && subject->protocol == CLAIM_UDP &&
-	    subject->port == DHCP_CLIENT_PORT && !port_owner)
+	    subject->port == DHCP_CLIENT_PORT && !port_owners)
 		return FOR_LINUX;
 	if (!is_linuxs)
 		return FOR_GYRE;
 	if (subject->kind == ABOUT_NEIGHBOUR)
 		return FOR_BOTH;
-	return claims_on_shared_address(claims, subject, port_owner, owner) ? FOR_GYRE : FOR_LINUX;
+	return claims_on_shared_address(claims, subject, port_owners, owner) ? FOR_GYRE : FOR_LINUX;
 }
 
 /* vlan is that of a tag which has already been taken off the frame, or 0. */

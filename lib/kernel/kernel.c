@@ -15,6 +15,10 @@ static struct rte_ring *create_channel(size_t bytes)
 	return memory ? channel_init(memory, bytes) : NULL;
 }
 
+/*
+ * The filter is already at work, and Gyre would reset any connection of Linux's whose segment it
+ * got. So each address counts as shared until kernel_start() has looked at Linux's.
+ */
 static int claim_addresses(struct kernel_port *port, const struct netif *netif, struct error *error)
 {
 	port->claims->vlan = netif->settings.vlan;
@@ -25,6 +29,8 @@ static int claim_addresses(struct kernel_port *port, const struct netif *netif, 
 		if (!address)
 			return error_set(error, -ENOSPC,
 					 "can't claim this many addresses beside Linux; use fewer");
+		CLAIM_SET(address->is_linuxs, true);
+		atomic_thread_fence(memory_order_release);
 		CLAIM_SET(address->owner, netif->first_local + i + 1);
 	}
 	port->from_linux = create_channel(FROM_LINUX_BYTES);

@@ -19,25 +19,22 @@ struct claimed_address *claims_add_address(struct claims *claims, const uint32_t
 }
 
 void claims_add_port(struct claims *claims, enum claim_protocol protocol, uint16_t port,
-		     uint16_t owner)
+		     uint64_t owners)
 {
-	uint16_t *entry = &claims->ports[protocol][port], found = CLAIM_GET(*entry);
+	uint64_t *set = &claims->ports[protocol][port];
 
-	if (found == 0 && __atomic_compare_exchange_n(entry, &found, owner, false, __ATOMIC_SEQ_CST,
-						      __ATOMIC_SEQ_CST))
-		return;
-	if (found != owner && found != CLAIM_EVERYWHERE)
-		CLAIM_SET(*entry, CLAIM_EVERYWHERE);
+	if ((CLAIM_GET(*set) & owners) != owners)
+		__atomic_fetch_or(set, owners, __ATOMIC_SEQ_CST);
 }
 
 void net_claim_port(struct net *net, enum claim_protocol protocol, struct binding binding)
 {
 	bool is_any = binding.local == ANY_LOCAL;
+	uint64_t owners = is_any ? CLAIM_EVERYWHERE : claims_owner_bits(binding.local + 1);
 
 	FOR_EACH_NETIF(netif, net)
 		if (netif->claims && (is_any || net_local_netif(net, binding.local) == netif))
-			claims_add_port(netif->claims, protocol, binding.port,
-					is_any ? CLAIM_EVERYWHERE : binding.local + 1);
+			claims_add_port(netif->claims, protocol, binding.port, owners);
 }
 
 bool net_shares_address(const struct net *net, uint16_t local)

@@ -28,8 +28,8 @@
 #define CLAIM_PROBES 32
 #define CLAIM_FRAGMENT_BITS 10
 
-/* The owner of a port that is claimed on all of Gyre's addresses. */
-#define CLAIM_EVERYWHERE UINT16_MAX
+/* The owners of a port that is claimed on all of Gyre's addresses. */
+#define CLAIM_EVERYWHERE UINT64_MAX
 
 enum claim_protocol { CLAIM_TCP, CLAIM_UDP, CLAIM_PROTOCOLS };
 
@@ -46,8 +46,17 @@ struct claims {
 	struct claimed_address addresses[CLAIM_SLOTS]; /* a hash table with linear probing */
 	uint32_t
 		fragments[1U << CLAIM_FRAGMENT_BITS]; /* tags of Gyre's recent fragmented packets */
-	uint16_t ports[CLAIM_PROTOCOLS][UINT16_MAX + 1]; /* 0, an owner, or CLAIM_EVERYWHERE */
+	uint64_t ports[CLAIM_PROTOCOLS][UINT16_MAX + 1]; /* sets of owners */
 };
+
+/*
+ * An owner's bits in a set: one for its column and one for its row, in a table 32 wide. A set is
+ * exact if it has one owner, or if the NIC has up to 32 addresses. Otherwise it may take in more.
+ */
+CLAIMS_INLINE uint64_t claims_owner_bits(uint32_t owner)
+{
+	return (uint64_t)1 << owner % 32 | (uint64_t)1 << (32 + owner / 32 % 32);
+}
 
 /*
  * Returns index modulo a power of two. The barrier keeps the compiler from leaving that out, since
@@ -95,8 +104,8 @@ CLAIMS_INLINE struct claimed_address *claims_find(struct claims *claims, const u
 /* Finds the address or adds it. Returns NULL if it has no room. Only one thread may add. */
 struct claimed_address *claims_add_address(struct claims *claims, const uint32_t words[4]);
 
-/* Any worker may call this. A port that gets a second owner is claimed everywhere. */
+/* Any worker may call this. owners is from claims_owner_bits(), or is CLAIM_EVERYWHERE. */
 void claims_add_port(struct claims *claims, enum claim_protocol protocol, uint16_t port,
-		     uint16_t owner);
+		     uint64_t owners);
 
 #endif

@@ -214,7 +214,8 @@ static int start_device(struct port *port, struct error *error)
 	if (err < 0 && port->request.has_filter)
 		return error_set(error, err,
 				 "the %s device refused a queue or the XDP filter; it needs root, "
-				 "Linux 5.9, and an interface that has no other XDP program",
+				 "Linux 5.9, and an interface that has no other XDP program; "
+				 "kernel.filter = no does without it, and takes Linux's frames",
 				 port->driver);
 	if (err < 0)
 		return port_refused(port, err, "a queue", error);

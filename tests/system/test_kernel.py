@@ -4,6 +4,7 @@ import errno
 import random
 import signal
 import socket
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
 
 import pytest
@@ -17,6 +18,7 @@ from support.links import FAMILIES, GYRE_IP, IPV4, IPV6, LINUX_DEVICE, endpoint
 from support.namespace import ip, sysctl
 from support.proxy import CONNECT_TIMEOUT
 from support.router import FAR_IP, ROUTER_DEVICE, host_behind_router
+from support.service import LITTLE_MEMORY
 from support.streams import assert_echoes, assert_echoes_to_the_end
 from support.vlan import access_port
 from support.wait import PATIENCE_S, wait_until
@@ -166,6 +168,34 @@ def test_the_filter_goes_with_the_process(machine, number):
     echo.finish(status=0 if number == signal.SIGTERM else -number)
     wait_until(lambda: "xdp" not in machine.ip(f"link show {INTERFACE}"), "the filter to go")
     assert is_refused(GYRE_IP, 7)
+
+
+@only_filter
+def test_a_busy_connection_of_linuxs_outlives_gyres_start_and_stop(machine, linux_port):
+    """The second port draws the start out, after the first one has its filter."""
+    def start_and_stop():
+        echo = machine.serve("gyre-echo", "--device", "back=net_tap1,iface=back0",
+                             "--address", "back=198.19.0.2/24")
+        echo.stop()
+        return echo
+
+    machine.give_linux(SHARED_IP)
+    with socket.create_connection((GYRE_IP, linux_port), PATIENCE_S) as sock, \
+            ThreadPoolExecutor(1) as pool:
+        gyre = pool.submit(start_and_stop)
+        while not gyre.done():
+            assert_echoes(sock, b"ssh")
+        assert gyre.result().counters()["tcp_resets_sent"] == 0
+
+
+@only_filter
+def test_an_interface_that_has_a_filter_keeps_it_and_the_error_names_the_way_out(machine, launch):
+    machine.serve("gyre-echo")
+    with machine.entered():
+        second = launch("gyre-echo", device=XDP, settings=LITTLE_MEMORY)
+    second.expect("no other XDP program; kernel.filter = no")
+    second.finish(status=1)
+    assert_tcp_echoes(GYRE_IP, 7)
 
 
 @only_filter

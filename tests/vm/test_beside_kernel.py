@@ -96,12 +96,13 @@ def test_through_a_tap_both_answer_and_a_flood_at_either_does_not_stop_the_other
 
 def test_through_the_filter_both_answer_on_linuxs_own_driver(guest, serve):
     interface = guest.interface(VIRTIO)
-    guest.run("ethtool", "-L", interface, "combined", 1)
+    guest.run("ethtool", "-L", interface, "combined", VIRTIO.queues)
     with linux_server(guest, interface):
-        httpd = serve("gyre-httpd", "--demo", *WITH_IPV6, device=f"net_af_xdp0,iface={interface}",
-                      verbose=True)
-        assert_gyre_answers()
-        assert_linux_answers()
+        httpd = serve("gyre-httpd", "--demo", "--workers", VIRTIO.queues, *WITH_IPV6, verbose=True,
+                      device=f"net_af_xdp0,iface={interface},queue_count={VIRTIO.queues}")
+        for _ in range(8):  # each connection may hash to either queue
+            assert_gyre_answers()
+            assert_linux_answers()
         httpd.stop()
         assert "xdp" not in guest.shell(f"ip link show {interface}")
         assert_linux_answers()

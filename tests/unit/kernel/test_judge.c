@@ -100,13 +100,22 @@ TEST(a_claim_is_for_one_protocol_on_gyres_addresses)
 	assert_int_equal(judge_ipv4(NOBODYS, NEXT_TCP, CLAIMED_PORT, 0), FOR_LINUX);
 }
 
-TEST(a_port_that_is_bound_to_one_address_stays_linuxs_on_another)
+TEST(a_port_that_is_bound_to_other_addresses_stays_linuxs_on_the_shared_one)
 {
-	claims_add_port(&claims, CLAIM_TCP, OTHER_PORT, OURS);
-	claims_add_port(&claims, CLAIM_TCP, OTHER_PORT, OURS);
+	for (uint32_t owner = 1; owner <= 32; owner++)
+		if (owner != SHARED)
+			claims_add_port(&claims, CLAIM_TCP, OTHER_PORT, claims_owner_bits(owner));
 	assert_int_equal(judge_ipv4(SHARED, NEXT_TCP, OTHER_PORT, 0), FOR_LINUX);
-	claims_add_port(&claims, CLAIM_TCP, OTHER_PORT, SHARED);
+	claims_add_port(&claims, CLAIM_TCP, OTHER_PORT, claims_owner_bits(SHARED));
 	assert_int_equal(judge_ipv4(SHARED, NEXT_TCP, OTHER_PORT, 0), FOR_GYRE);
+}
+
+TEST(one_owner_is_told_from_any_other_of_a_nic)
+{
+	for (uint32_t owner = SHARED + 1; owner <= SHARED + NET_MAX_ADDRESSES; owner++) {
+		claims.ports[CLAIM_TCP][OTHER_PORT] = claims_owner_bits(owner);
+		assert_int_equal(judge_ipv4(SHARED, NEXT_TCP, OTHER_PORT, 0), FOR_LINUX);
+	}
 }
 
 TEST(other_vlans_are_linuxs)
