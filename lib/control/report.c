@@ -5,6 +5,8 @@
 #include "observe/log_output.h"
 #include "worker/eal.h"
 
+#define ADDRESS_AND_PORTS_SIZE (GYRE_ADDR_TEXT_SIZE + GYRE_SERVICE_PORTS_MAX * sizeof(",65535"))
+
 void report_memory(const struct config *config, FILE *out)
 {
 	struct sizing sizing = dataplane_size_budget(config, false);
@@ -94,22 +96,34 @@ static void describe_offloads(const struct queue *queue, char *text, size_t size
 		 offloads->vlan ? "+vlan" : "", queue->interrupt_fd >= 0 ? "+interrupts" : "");
 }
 
-static void describe_device(const struct dataplane *dataplane, const struct device *device,
-			    uint16_t service_port, char *text, size_t size)
+/* The first device's address is followed by the service's ports, as in 192.0.2.1:80,443. */
+static void describe_address(const struct config *config, const struct device *device,
+			     char text[ADDRESS_AND_PORTS_SIZE])
 {
-	const struct net_settings *net = &dataplane->group.config->ports[device->index].net;
-	struct gyre_addr addr = ip_to_addr(&net->addresses[0].ip, service_port);
-	const struct port *port = &device->port;
-	char address[GYRE_ADDR_TEXT_SIZE], workers[64], offloads[64];
+	const struct net_settings *net = &config->ports[device->index].net;
+	bool has_ports = device->index == 0;
+	struct gyre_addr addr = ip_to_addr(&net->addresses[0].ip, has_ports ? config->port : 0);
+	size_t len = strlen(gyre_addr_format(&addr, text));
 
+	for (unsigned int i = 1; has_ports && config_service_port(config, i); i++)
+		len += sprintf(text + len, ",%u", config_service_port(config, i));
+}
+
+static void describe_device(const struct dataplane *dataplane, const struct device *device,
+			    char *text, size_t size)
+{
+	const struct port *port = &device->port;
+	char address[ADDRESS_AND_PORTS_SIZE], workers[64], offloads[64];
+
+	describe_address(dataplane->group.config, device, address);
 	describe_steering(port, dataplane->loop_count, workers, sizeof(workers));
 	describe_offloads(&dataplane->loops[0].queues[device->index], offloads, sizeof(offloads));
 	snprintf(text, size,
 		 "%s on %.64s (" RTE_ETHER_ADDR_PRT_FMT
 		 "), mtu=%u, descriptors=%u/%u, offloads=%s, %s",
-		 gyre_addr_format(&addr, address), port->driver, RTE_ETHER_ADDR_BYTES(&port->mac),
-		 port->request.mtu, port->rx_descriptors, port->tx_descriptors,
-		 offloads[0] ? offloads + 1 : "none", workers);
+		 address, port->driver, RTE_ETHER_ADDR_BYTES(&port->mac), port->request.mtu,
+		 port->rx_descriptors, port->tx_descriptors, offloads[0] ? offloads + 1 : "none",
+		 workers);
 }
 
 /* The ready line describes the first port. It comes last, after a line for each of the others. */
@@ -117,7 +131,7 @@ void report_ready(const struct dataplane *dataplane)
 {
 	const struct config *config = dataplane->group.config;
 	struct error warning;
-	char text[384];
+	char text[512];
 
 	warn_of_shared_cpus(dataplane);
 	FOR_EACH_DEVICE(device, dataplane)
@@ -131,10 +145,10 @@ void report_ready(const struct dataplane *dataplane)
 	FOR_EACH_DEVICE(device, dataplane)
 		warn_of_link(device);
 	for (unsigned int i = 1; i < dataplane->device_count; i++) {
-		describe_device(dataplane, &dataplane->devices[i], 0, text, sizeof(text));
+		describe_device(dataplane, &dataplane->devices[i], text, sizeof(text));
 		log_announce("%s%s", dataplane->devices[i].prefix, text);
 	}
-	describe_device(dataplane, &dataplane->devices[0], config->port, text, sizeof(text));
+	describe_device(dataplane, &dataplane->devices[0], text, sizeof(text));
 	log_announce("ready: %s at %s, idle=%s, budget=%zuMiB", config->name, text,
 		     dataplane->loops[0].sleeps ? "sleep" : "poll",
 		     dataplane->group.budget_bytes >> 20);

@@ -34,6 +34,7 @@ def test_each_port_and_address_has_its_own_upstreams(serve, start_upstream, tmp_
                  at("c") + f" for=[{IPV6.gyre}]:443", at("d") + f" for={IPV6.gyre}"]
     proxy = Proxy(serve, tmp_path / "proxy.conf", 2, upstreams, flags=["--port", "443,8080"],
                   settings={"net.address": f"{IPV6.gyre}/64"})
+    proxy.server.expect(r"ready: gyre-proxy at \S+:80,443,8080 on ")
     for _ in range(4):
         assert [visit(port, ip) for ip in (GYRE_IP, IPV6.gyre)
                 for port in (80, 443, 8080)] == list("abadcd")
