@@ -26,11 +26,12 @@ int connection_log_start(struct proxy *proxy)
 			       &proxy->connection_log);
 }
 
-static const char *outcome_of(const struct stream_summary *summary, int status)
+/* An upstream's failure ends its client too, so it comes before the client's own status. */
+static const char *outcome_of(const struct stream_summary *summary, int client_status)
 {
-	if (summary->outcome)
-		return summary->outcome;
-	switch (status) {
+	if (summary->was_refused)
+		return "no_upstream";
+	switch (summary->upstream_error ? summary->upstream_error : client_status) {
 	case 0:
 		return "ok";
 	case -ETIMEDOUT:
@@ -40,7 +41,7 @@ static const char *outcome_of(const struct stream_summary *summary, int status)
 	case -ENOBUFS:
 		return "shed";
 	default:
-		return "client_failed";
+		return summary->upstream_error ? "upstream_failed" : "client_failed";
 	}
 }
 

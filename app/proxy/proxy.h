@@ -58,7 +58,8 @@ struct stream_summary {
 	uint64_t to_upstream_bytes, to_client_bytes;
 	struct gyre_addr upstream; /* the one that accepted; zero until one has */
 	unsigned int connects;
-	const char *outcome; /* NULL unless the upstreams' side has ended the stream */
+	int upstream_error; /* 0 unless the upstream failed after it had accepted */
+	bool was_refused;   /* no upstream took the client */
 };
 
 /* A set of targets, with a bit for each slot of proxy.targets. */

@@ -78,7 +78,7 @@ static void refuse_client(struct stream *stream)
 	gyre_metric_add(proxy_of(stream)->metrics.refused, 1);
 	gyre_log(GYRE_LOG_WARNING, "no upstream for %s: %s", gyre_addr_format(&client, text),
 		 describe_refusal(stream));
-	stream->summary.outcome = "no_upstream";
+	stream->summary.was_refused = true;
 	gyre_conn_abort(stream->client);
 }
 
@@ -393,7 +393,7 @@ static void on_upstream_close(struct gyre_conn *upstream, int status)
 	if (status == 0 || status == -ECANCELED)
 		return; /* the client is already shut down, or the service's stop is ending it */
 	if (stream->is_open) {
-		stream->summary.outcome = "upstream_failed";
+		stream->summary.upstream_error = status;
 		gyre_conn_close_with_reset(stream->client);
 		return;
 	}

@@ -103,7 +103,8 @@ def test_an_idle_client_is_logged_as_timed_out(serve, start_upstream, tmp_path):
     assert await_line(log, idle.getsockname()[1]).split()[2] == "timed_out"
 
 
-def test_a_stalled_client_that_is_reset_for_its_memory_is_logged_as_shed(serve, tmp_path):
+@pytest.mark.parametrize("stalled", ["client", "upstream"])
+def test_a_stalled_side_that_is_reset_for_its_memory_is_logged_as_shed(serve, tmp_path, stalled):
     log = tmp_path / "connections.log"
     proxy = Proxy(serve, tmp_path / "proxy.conf", 1, [at("a")], {"connection_log": log},
                   settings={**SETTINGS, "memory.budget": "140k", "tcp.send_buffer": "14k",
@@ -111,14 +112,16 @@ def test_a_stalled_client_that_is_reset_for_its_memory_is_logged_as_shed(serve, 
     proxy.server.allow("memory.budget|drain|reset")
     with socket.create_server(("", ord("a"))) as listener, ExitStack() as stack:
         listener.settimeout(PATIENCE_S)
-        upstreams = []
+        listener.setsockopt(socket.SOL_SOCKET, socket.SO_RCVBUF, 4096)
+        senders = []
         for _ in range(120):
             client = stack.enter_context(socket.socket())
             client.setsockopt(socket.SOL_SOCKET, socket.SO_RCVBUF, 4096)
             client.connect((GYRE_IP, 80))
-            upstreams.append(stack.enter_context(listener.accept()[0]))
-        for upstream in upstreams:
-            upstream.send(bytes(100_000), socket.MSG_DONTWAIT)
+            upstream = stack.enter_context(listener.accept()[0])
+            senders.append(upstream if stalled == "client" else client)
+        for sender in senders:
+            sender.send(bytes(100_000), socket.MSG_DONTWAIT)
         wait_until(log.read_text, "a line")
         assert f" {at('a')} shed 1 " in log.read_text().splitlines()[0]
 
