@@ -22,7 +22,7 @@ static void reload(struct gyre_worker *worker, void *arg)
 	(void)arg;
 	follow_settings(proxy);
 	sharing_update(proxy);
-	streams_wake(proxy);
+	opening_wake(proxy);
 }
 
 static int start(struct gyre_worker *worker, void *arg)

@@ -215,7 +215,9 @@ bool resolver_has_new_names(const struct proxy *proxy);
 
 /* stream.c */
 int streams_start(struct proxy *proxy);
-void streams_wake(struct proxy *proxy);
+
+/* opening.c */
+void opening_wake(struct proxy *proxy);
 
 /* metrics.c */
 int metrics_create(struct proxy *proxy);

@@ -61,7 +61,7 @@ static void on_resolved(struct gyre_worker *worker, int status, const struct gyr
 	name->is_new = false;
 	apply_answer(proxy, name, status, found);
 	set_timer(proxy);
-	streams_wake(proxy);
+	opening_wake(proxy);
 }
 
 /* proxy.resolve_interval says how old an answer may be, and each client has its own timeout. */
