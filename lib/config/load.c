@@ -49,8 +49,13 @@ static void print_escaped(FILE *out, const char *text, bool is_path)
 }
 
 /* Prints one line that blames the origin, and names the key if there is one. */
-static void report(FILE *err, const struct config_origin *at, const char *key, const char *message)
+__attribute__((format(printf, 4, 0))) static void vreport(FILE *err, const struct config_origin *at,
+							  const char *key, const char *format,
+							  va_list args)
 {
+	char message[MAX_MESSAGE_BYTES];
+
+	format_message(message, sizeof(message), format, args);
 	fputs(at->source == CONFIG_FROM_FLAG ? "gyre: --" : "gyre: ", err);
 	if (at->name) {
 		print_escaped(err, at->name, true);
@@ -62,15 +67,23 @@ static void report(FILE *err, const struct config_origin *at, const char *key, c
 	fputc('\n', err);
 }
 
-void config_stop(struct config_loader *loader, const char *key, const char *format, ...)
+__attribute__((format(printf, 4, 5))) static void report(FILE *err, const struct config_origin *at,
+							 const char *key, const char *format, ...)
 {
-	char message[MAX_MESSAGE_BYTES];
 	va_list args;
 
 	va_start(args, format);
-	format_message(message, sizeof(message), format, args);
+	vreport(err, at, key, format, args);
 	va_end(args);
-	report(loader->err, &loader->at, key, message);
+}
+
+void config_stop(struct config_loader *loader, const char *key, const char *format, ...)
+{
+	va_list args;
+
+	va_start(args, format);
+	vreport(loader->err, &loader->at, key, format, args);
+	va_end(args);
 	longjmp(*loader->on_failure, 1);
 }
 
@@ -295,7 +308,7 @@ bool config_reload(struct config *fresh, const struct config *running,
 		   const struct gyre_service *service, FILE *restart, FILE *err)
 {
 	struct config_origin whole_file = {CONFIG_FROM_FILE, .name = running->path};
-	char message[MAX_MESSAGE_BYTES], refusal[MAX_MESSAGE_BYTES / 2];
+	char refusal[MAX_MESSAGE_BYTES];
 	struct stat file;
 
 	/* A pipe would block the control thread, or seem to be an empty file. */
@@ -321,10 +334,8 @@ bool config_reload(struct config *fresh, const struct config *running,
 	if (!problem)
 		problem = config_recheck_defaults(service, fresh->program, running, refusal,
 						  sizeof(refusal));
-	if (problem) {
-		snprintf(message, sizeof(message),
-			 "until a restart brings in the other changes: %s", problem);
-		report(err, &whole_file, NULL, message);
-	}
+	if (problem)
+		report(err, &whole_file, NULL, "until a restart brings in the other changes: %s",
+		       problem);
 	return !problem;
 }

@@ -15,7 +15,7 @@ static const struct gyre_setting settings[] = {
 };
 
 static struct config fresh;
-static char report[256]; /* the keys that need a restart, and then any error */
+static char report[2048]; /* the keys that need a restart, and then any error */
 
 static const char *check_limits(const void *values)
 {
@@ -104,4 +104,21 @@ TEST(new_settings_must_suit_the_running_ports)
 	free_fresh();
 	assert_true(start_and_reload("[app]\nhard = 9\n",
 				     "[app]\nhard = 9\nsoft = 6\n[service]\nport = 8\n"));
+}
+
+static void refuse_at_length(const void *values, struct gyre_defaults *defaults)
+{
+	const struct limits *limits = values;
+	char problem[4096] = "";
+
+	if (limits->soft == gyre_defaults_port(defaults, 0))
+		gyre_defaults_refuse(defaults, memset(problem, 'x', sizeof(problem) - 1));
+}
+
+TEST(a_refusal_that_is_too_long_ends_in_a_mark)
+{
+	service.adjust_defaults = refuse_at_length;
+	assert_false(start_and_reload("[app]\nhard = 9\n",
+				      "[app]\nhard = 9\nsoft = 7\n[service]\nport = 8\n"));
+	assert_contains(report, "xxx...\n");
 }
