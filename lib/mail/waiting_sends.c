@@ -48,9 +48,11 @@ int waiting_send_admit(struct gyre_mailer *mailer, struct gyre_handle conn,
 	return refusal ? wait_list_refuse(&newest->waiting_send.waiters, 0, 0, refusal) : -EAGAIN;
 }
 
+/* Only a worker's mailer has a context, and only there can anybody wait. */
 static void wake_senders(struct gyre_mail *mail)
 {
-	wait_list_wake_all(&mail->from->ctx->wait_queues, &mail->waiting_send.waiters);
+	if (mail->from->ctx)
+		wait_list_wake_all(&mail->from->ctx->wait_queues, &mail->waiting_send.waiters);
 }
 
 void waiting_send_add(struct gyre_mail *mail, struct gyre_handle conn)
