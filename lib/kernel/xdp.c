@@ -99,6 +99,8 @@ static int find_newest(bool is_map, const char *name)
 		descriptors_find(is_of_kind, is_map ? "anon_inode:bpf-map" : "anon_inode:bpf-prog",
 				 fds, RTE_DIM(fds));
 
+	if (count >= RTE_DIM(fds))
+		return -EMFILE;
 	for (unsigned int i = 0; i < count; i++) {
 		uint32_t id = id_if_named(fds[i], is_map, name);
 
@@ -149,7 +151,7 @@ int xdp_adopt_filter(struct kernel_port *port, unsigned int interface)
 	union bpf_attr link;
 
 	if (program < 0 || map < 0)
-		return -ENOENT;
+		return program < 0 ? program : map;
 
 	void *claims =
 		mmap(NULL, sizeof(struct claims), PROT_READ | PROT_WRITE, MAP_SHARED, map, 0);
