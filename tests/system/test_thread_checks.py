@@ -42,6 +42,7 @@ def unchecked_functions():
     library = SOURCE_ROOT / "lib"
     return {name: path for path in library.rglob("*.c")
             if path.relative_to(library).parts[0] not in EXEMPT_FOLDERS
+            and not path.name.endswith(".bpf.c")  # Linux runs these
             for name, body in DEFINITION.findall(path.read_text())
             if name not in exempt and not name.startswith(EXEMPT_PREFIX)
             and not body.startswith("\tCHECK_")}
