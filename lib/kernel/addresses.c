@@ -1,5 +1,6 @@
 /* Following the addresses that Linux has, since those decide which of Gyre's are shared. */
 #include "kernel/kernel.h"
+#include "machine/sysfs.h"
 
 #include <gyre/log.h>
 
@@ -41,16 +42,13 @@ static bool read_address(const struct sockaddr *address, struct ip_addr *ip)
 static void warn_if_ports_overlap(struct kernel *kernel)
 {
 	struct port_range ours = kernel->settings->ports;
-	FILE *file = kernel->has_warned_of_ports ? NULL : fopen(LOCAL_PORT_RANGE, "re");
-	char text[32] = "", *rest;
+	char text[32], *rest;
 
-	if (!file)
+	if (kernel->has_warned_of_ports || !sysfs_text(text, sizeof(text), LOCAL_PORT_RANGE))
 		return;
 
-	unsigned long first = strtoul(fgets(text, sizeof(text), file) ?: "", &rest, 10);
-	unsigned long last = strtoul(rest, NULL, 10);
+	unsigned long first = strtoul(text, &rest, 10), last = strtoul(rest, NULL, 10);
 
-	fclose(file);
 	kernel->has_warned_of_ports = first <= ours.last && ours.first <= last;
 	if (kernel->has_warned_of_ports)
 		gyre_log(GYRE_LOG_WARNING,
