@@ -1,6 +1,7 @@
 /* Each group of four digits stands for three bytes. */
 #include "base64.h"
 
+#include <sodium.h>
 #include <stdint.h>
 #include <string.h>
 
@@ -8,17 +9,13 @@ static const char digits[] = "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwx
 
 char *base64_write(char *out, const char *bytes, size_t len)
 {
-	for (size_t start = 0; start < len; start += 3) {
-		uint32_t group = 0;
+	size_t size = sodium_base64_encoded_len(len, sodium_base64_VARIANT_ORIGINAL);
 
-		for (size_t i = start; i < start + 3; i++)
-			group = group << 8 | (i < len ? (uint8_t)bytes[i] : 0);
-		for (size_t i = 0; i < 4; i++)
-			*out++ = start + i <= len ? digits[group >> (18 - 6 * i) & 63] : '=';
-	}
-	return out;
+	sodium_bin2base64(out, size, (const uint8_t *)bytes, len, sodium_base64_VARIANT_ORIGINAL);
+	return out + size - 1;
 }
 
+/* libsodium's decoder refuses a last digit whose unused bits are not zero. This one takes it. */
 size_t base64_read(const char *text, size_t len, char *out)
 {
 	uint32_t bits = 0, bit_count = 0;

@@ -4,7 +4,7 @@
 
 #include <stddef.h>
 
-/* Writes the text without a NUL, and returns a pointer past its end. */
+/* Writes the text and a NUL, and returns a pointer to that NUL. */
 char *base64_write(char *out, const char *bytes, size_t len);
 
 /* Returns the number of bytes written to out, which is below len, or 0 if the text is invalid. */

@@ -2,7 +2,8 @@
 cache_core = declare_dependency(include_directories: '.',
   sources: files('arena.c', 'base64.c', 'change.c', 'expiry.c', 'fetch.c', 'item.c', 'meta.c',
     'meta_flags.c', 'parser.c', 'pin.c', 'round_log.c', 'store.c'),
-  dependencies: dependency('libxxhash', version: '>= 0.8').partial_dependency(compile_args: true))
+  dependencies: [dependency('libsodium'),
+    dependency('libxxhash', version: '>= 0.8').partial_dependency(compile_args: true)])
 
 executable('gyre-cache',
   'batch.c', 'broadcast.c', 'main.c', 'round.c', 'session.c', 'shard.c', 'stats.c', 'transfer.c',
