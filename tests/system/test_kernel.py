@@ -9,7 +9,7 @@ from contextlib import closing
 
 import pytest
 
-from support import links
+from support import links, metrics
 from support.beside import INTERFACE, MACHINE_IP, SHARED_IP, XDP, Machine
 from support.commands import run
 from support.datagrams import assert_datagrams_echo, assert_pings, datagram_socket
@@ -247,7 +247,8 @@ def test_a_flood_at_linux_is_limited_and_gyre_goes_on(machine):
 @only_tap
 def test_gyre_outlives_what_is_done_to_the_tap(machine):
     machine.give_linux(MACHINE_IP)
-    echo = machine.serve("gyre-echo")
+    machine.ip("link set lo up")
+    echo = machine.serve("gyre-echo", settings=metrics.LISTEN)
     assert_pings(MACHINE_IP[IPV4], 56)
     machine.ip(f"link set {INTERFACE} mtu 4000")
     with closing(machine.datagram_socket(IPV4, 9)) as sock, \
@@ -259,6 +260,9 @@ def test_gyre_outlives_what_is_done_to_the_tap(machine):
     echo.expect(f"{INTERFACE} has been deleted")
     with datagram_socket(IPV4, MACHINE_IP[IPV4], 9) as sock:
         sock.send(b"lost")
+    with machine.entered():
+        wait_until(lambda: metrics.scrape().total("gyre_worker_drops_total", reason="kernel_down"),
+                   "the frame to be dropped")
     assert_tcp_echoes(GYRE_IP, 7)
     echo.stop()
     assert echo.drops()["kernel_too_long"] == 1 and echo.drops()["kernel_down"] >= 1
